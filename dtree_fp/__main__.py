@@ -5,11 +5,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from dtree_fp.command.fitting import fit_table
-from dtree_fp.command.messages import reason
-from dtree_fp.command.options import parse
-from dtree_fp.command.output import tell
-from dtree_fp.command.predicting import predict_table
+from dtree_fp.cli.fitting import fit_table
+from dtree_fp.cli.messages import reason
+from dtree_fp.cli.options import parse
+from dtree_fp.cli.output import tell
+from dtree_fp.cli.predicting import predict_table
 
 
 def _drop_unwritten_output() -> None:

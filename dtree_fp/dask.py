@@ -9,13 +9,9 @@ import numpy as np
 from toolz import partition_all
 
 from dtree_fp import prediction
-from dtree_fp._engine import surveys, tallies
-from dtree_fp._engine.binned_growth import BinnedGrowth
-from dtree_fp._engine.flat import flat_of, grown_tree
-from dtree_fp._engine.frontier import Rules
-from dtree_fp._engine.threads import Workers
+from dtree_fp._engine import BinnedGrowth, Rules, Workers, flat_of, grown_tree, surveys, tallies
 from dtree_fp._support import Array, check_whole, import_extra
-from dtree_fp.costs import ClassWeight, LossLike, loss_matrix, weighted
+from dtree_fp.builders.class_costs import ClassWeight, LossLike, loss_matrix, weighted
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
 from dtree_fp.records.sources import assign_roles, dataset

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dtree_fp._engine.flat import Flat, flat_of
-from dtree_fp._engine.walking import Walk
+from dtree_fp._engine import Flat, Walk, flat_of
 from dtree_fp._support import Array
 from dtree_fp.records.record import Record
-from dtree_fp.tree.answers import best_class, landings, mixed_answer
 from dtree_fp.tree.nodes import Tree, check_tree
+from dtree_fp.tree.routing import best_class, landings, mixed_answer
 
 
 def predict(tree: Tree, rows: Any) -> Array:

@@ -14,7 +14,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import dtree_fp as dt
-from dtree_fp import comparison
+from dtree_fp.evaluation import comparison
 
 X = np.random.default_rng(0).random((200, 3), np.float32)
 Y = X[:, 0] + X[:, 1] + np.random.default_rng(1).normal(size=200) / 4 < 1

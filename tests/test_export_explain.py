@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dtree_fp as dt
-from dtree_fp.tree.answers import landings
+from dtree_fp.tree.routing import landings
 from tests.export_support import chain, melons, stump
 from tests.strategies import rows, trees
 

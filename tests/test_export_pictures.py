@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from matplotlib.figure import Figure
 
 import dtree_fp as dt
-from dtree_fp.export.boxes import ACCENT
-from dtree_fp.export.layout import centres, text_width
+from dtree_fp.display.boxes import ACCENT
+from dtree_fp.display.placement import centres, text_width
 from tests.export_support import balanced, chain, melons, stump
 from tests.strategies import rows, trees
 

@@ -17,34 +17,24 @@ LAYERS = [
     "_support",
     "records",
     "tree",
+    "display",
+    "export",
     "scores",
     "_engine",
-    "costs",
-    "growing",
     "prediction",
-    "building",
-    "losses",
-    "refitting",
-    "inspection",
-    "regrow",
-    "binning",
-    "sampling",
-    "prune",
-    "quinlan",
-    "recipes",
+    "builders",
     "evaluation",
-    "comparison",
-    "export",
+    "prune",
+    "recipes",
     "__init__",
     "criteria",
-    "_from_sklearn",
     "sklearn",
     "dask",
-    "command",
+    "cli",
     "__main__",
 ]
-# A tree shows itself in a notebook as a picture, and the catalogue is reachable as dt.criteria.
-EXCEPTIONS = {("tree", "export"), ("__init__", "criteria")}
+# The package's namespace imports nothing until it is asked, so these close no circle.
+EXCEPTIONS = {("tree", "__init__"), ("__init__", "criteria")}
 
 
 def layers_imported(path):

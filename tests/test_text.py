@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import dtree_fp as dt
-from dtree_fp.tree.wording import cut_text, percent
+from dtree_fp.display.wording import cut_text, percent
 from tests.export_support import chain, melons, stump
 from tests.strategies import trees
 

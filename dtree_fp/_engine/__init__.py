@@ -1,1 +1,56 @@
-"""The private engine, and the only place with mutation. It adds up sums and knows no criterion."""
+"""The private engine, where all mutation lives. This module is the only way in."""
+
+from dtree_fp._engine import surveys, tallies
+from dtree_fp._engine.binned_growth import BinnedGrowth
+from dtree_fp._engine.bins import Bins
+from dtree_fp._engine.dividing import Divider, Part
+from dtree_fp._engine.entries import keeping_sort, take_sharing_sort
+from dtree_fp._engine.flat import RISK, ROWS, WEIGHT, Flat, flat_of, grown_tree
+from dtree_fp._engine.frontier import MISSING_POLICIES, Rules
+from dtree_fp._engine.growth import Growth
+from dtree_fp._engine.jit import clock, expect
+from dtree_fp._engine.ledger import Loss, describe_groups, tree_schema
+from dtree_fp._engine.probing import all_candidates, feature_candidates, stand_ins_for
+from dtree_fp._engine.raising import MARGIN, estimated_errors, prune_and_raise
+from dtree_fp._engine.sums import Rows, Terms
+from dtree_fp._engine.threads import Workers
+from dtree_fp._engine.walking import Landings, Walk
+from dtree_fp._engine.weakest import Links, weakest_links
+
+__all__ = [
+    "MARGIN",
+    "MISSING_POLICIES",
+    "RISK",
+    "ROWS",
+    "WEIGHT",
+    "BinnedGrowth",
+    "Bins",
+    "Divider",
+    "Flat",
+    "Growth",
+    "Landings",
+    "Links",
+    "Loss",
+    "Part",
+    "Rows",
+    "Rules",
+    "Terms",
+    "Walk",
+    "Workers",
+    "all_candidates",
+    "clock",
+    "describe_groups",
+    "estimated_errors",
+    "expect",
+    "feature_candidates",
+    "flat_of",
+    "grown_tree",
+    "keeping_sort",
+    "prune_and_raise",
+    "stand_ins_for",
+    "surveys",
+    "take_sharing_sort",
+    "tallies",
+    "tree_schema",
+    "weakest_links",
+]

@@ -10,7 +10,7 @@ from dtree_fp._support import Array
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import read_columns
 from dtree_fp.records.schema import MISSING, UNSEEN, Column
-from dtree_fp.tree.answers import column_read_by
+from dtree_fp.tree.routing import column_read_by
 from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, Threshold
 
 

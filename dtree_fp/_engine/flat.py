@@ -20,8 +20,8 @@ from dtree_fp._support import (
 )
 from dtree_fp.records.kinds import level_array
 from dtree_fp.records.schema import Column, Schema
-from dtree_fp.tree.answers import class_shares, schema_of
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
+from dtree_fp.tree.routing import class_shares, schema_of
 from dtree_fp.tree.splits import (
     Missing,
     Multiway,

@@ -17,8 +17,8 @@ from dtree_fp._support import Array
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.scores.score import CriterionError, name_of
 from dtree_fp.scores.statistic import Layout, Statistic, Sums
-from dtree_fp.tree.answers import best_class
 from dtree_fp.tree.nodes import Stats
+from dtree_fp.tree.routing import best_class
 
 Loss = tuple[tuple[float, ...], ...] | None
 
@@ -33,7 +33,9 @@ def tree_schema(data: Schema, layout: Layout, loss: Loss = None) -> Schema:
     ]
     target = data.target if layout.classes else Column(data.target.name)
     features = tuple(attrs.evolve(c, floors=()) if c.floors else c for c in data.features)
-    return Schema(features, target, (), tuple(names), loss)
+    return attrs.evolve(
+        data, features=features, target=target, extra=(), sums=tuple(names), loss=loss
+    )
 
 
 def _of_sums(function: Callable[[Sums], Any], sums: Sums, dimensions: tuple[int, ...]) -> Array:

@@ -10,9 +10,9 @@ more than sums, so they are recipes over `dt.build`, from a dataset to a tree.
 
 from dtree_fp.criteria.absolute import absolute_error
 from dtree_fp.criteria.contingency import chi_square, hellinger, kolmogorov_smirnov, twoing
-from dtree_fp.criteria.foresight import lookahead
 from dtree_fp.criteria.impurities import dkm, misclassification, renyi, tsallis
 from dtree_fp.criteria.information import eg2, fairness_gain, mantaras
+from dtree_fp.criteria.looking_ahead import lookahead
 from dtree_fp.criteria.regression import multi_output_variance, poisson, second_order
 from dtree_fp.criteria.uplift import uplift_euclidean, uplift_kl
 

@@ -1,1 +1,1 @@
-"""Trees as JSON, pictures, rules and code."""
+"""Trees for machines: JSON, Python, SQL and nested dicts."""

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from dtree_fp.records.schema import Schema
-from dtree_fp.tree.answers import schema_of
 from dtree_fp.tree.nodes import Tree
+from dtree_fp.tree.routing import schema_of
 from dtree_fp.tree.splits import (
     Multiway,
     Subset,

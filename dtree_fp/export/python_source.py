@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
+from dtree_fp.display.conditions import Condition, Interval, OneOf
+from dtree_fp.export.guards import Guard, has_forks, router, spell
 from dtree_fp.export.json_values import encode
-from dtree_fp.export.routing import Guard, has_forks, router, spell
 from dtree_fp.records.schema import as_datetime
-from dtree_fp.tree.answers import CLASS_TIE, class_shares, schema_of
-from dtree_fp.tree.conditions import Condition, Interval, OneOf
 from dtree_fp.tree.nodes import Leaf, Tree, check_tree
+from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of
 
 _HEAD = '"""A decision tree. A row maps each feature to its value, or to None if missing."""\n'
 

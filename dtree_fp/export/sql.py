@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dtree_fp.export.routing import Routing, Way, has_forks, router, spell
+from dtree_fp.export.guards import Routing, Way, has_forks, router, spell
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.schema import Schema
-from dtree_fp.tree.answers import CLASS_TIE, class_shares, schema_of
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
+from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of
 from dtree_fp.tree.walks import depth
 
 # Mixing nests two operators for each level, and SQLite and DuckDB stop at a height of 1,000.

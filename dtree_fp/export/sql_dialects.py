@@ -8,9 +8,9 @@ from functools import cache
 from typing import Any
 
 from dtree_fp._support import check_choice, import_extra
-from dtree_fp.export.routing import Guard
+from dtree_fp.display.conditions import Condition, OneOf
+from dtree_fp.export.guards import Guard
 from dtree_fp.records.schema import Schema, as_datetime
-from dtree_fp.tree.conditions import Condition, OneOf
 
 DIALECTS = ("sqlite", "duckdb", "postgres")
 

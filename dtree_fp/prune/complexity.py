@@ -6,14 +6,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtree_fp._engine.flat import RISK, WEIGHT, Flat
-from dtree_fp._engine.weakest import Links, weakest_links
+from dtree_fp._engine import RISK, WEIGHT, Flat, Links, weakest_links
 from dtree_fp._support import Array, check_choice, collector_paused, read_only
+from dtree_fp._support.tabular import Tabular
 from dtree_fp.prune.folding import collapsed, with_statistics
 from dtree_fp.scores.classics import variance_reduction
 from dtree_fp.scores.score import CriterionError, Decrease, Score, call_checked, name_of
 from dtree_fp.tree.nodes import Tree
-from dtree_fp.tree.tables import Tabular
 
 Risk: TypeAlias = str | Score | Callable[[Array], Any] | None
 SAME_ALPHA = 1 + 1e-9

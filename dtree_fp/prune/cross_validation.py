@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dtree_fp._engine.flat import Flat
+from dtree_fp._engine import Flat
 from dtree_fp._support import Array, check_choice
-from dtree_fp.growing import grow, grow_flat
-from dtree_fp.losses import Error, HeldOut
+from dtree_fp.builders.grow import grow, grow_flat
+from dtree_fp.evaluation.folds import Folds, fold_numbers, hold_out
+from dtree_fp.evaluation.held_out import Error, HeldOut
 from dtree_fp.prune.complexity import (
     SAME_ALPHA,
     Path,
@@ -21,9 +22,8 @@ from dtree_fp.prune.complexity import (
 from dtree_fp.prune.folding import with_statistics
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
-from dtree_fp.sampling import Folds, fold_numbers, hold_out
-from dtree_fp.tree.answers import classes
 from dtree_fp.tree.nodes import Tree, check_tree
+from dtree_fp.tree.routing import classes
 
 
 def _fitted(fit: Callable[[Dataset], Tree], train: Dataset) -> Flat:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dtree_fp._engine.flat import RISK, ROWS, Flat, flat_of
+from dtree_fp._engine import RISK, ROWS, Flat, flat_of
 from dtree_fp._support import Array, collector_paused
-from dtree_fp.tree.answers import class_shares
-from dtree_fp.tree.conditions import can_answer
+from dtree_fp.display.conditions import can_answer
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
+from dtree_fp.tree.routing import class_shares
 from dtree_fp.tree.walks import as_leaf, fold, with_children
 
 

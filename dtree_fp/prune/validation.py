@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dtree_fp._engine.flat import flat_of
-from dtree_fp._engine.walking import Landings
+from dtree_fp._engine import Landings, flat_of
 from dtree_fp._support import Array, check_choice
-from dtree_fp.losses import Error, HeldOut
+from dtree_fp.evaluation.held_out import Error, HeldOut
 from dtree_fp.prune.folding import collapsed
 from dtree_fp.records.record import Record
-from dtree_fp.tree.answers import best_class
 from dtree_fp.tree.nodes import Tree, check_tree
+from dtree_fp.tree.routing import best_class
 
 
 def _leaf_wins(as_leaf: float, below: float, ties: str) -> bool:

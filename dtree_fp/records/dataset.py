@@ -12,7 +12,7 @@ from toolz import unique
 from dtree_fp._support import Array, collector_paused, make_many, once_per_object, read_only
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import cells_of
-from dtree_fp.records.gathering import encode_records, partial_shares
+from dtree_fp.records.from_records import encode_records, partial_shares
 from dtree_fp.records.kinds import Encoded
 from dtree_fp.records.record import Record, make_rows
 from dtree_fp.records.schema import Column, Schema

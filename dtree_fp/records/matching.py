@@ -12,9 +12,9 @@ from dtree_fp._support import Array
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import Cells, Labels, as_labels
 from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.files.cell_text import NUMBER_MARKS
 from dtree_fp.records.schema import MISSING, UNSEEN, Column, as_datetime
 from dtree_fp.records.sources import held_table
-from dtree_fp.records.spelling import NUMBER_MARKS
 from dtree_fp.records.tables import Table, no_such_column, table_of
 
 _TRUTHS = {"true": True, "false": False}

@@ -73,13 +73,23 @@ class Column:
         return timedelta(days=1) if self.kind == "date" else timedelta(microseconds=1)
 
 
+@attrs.frozen
+class Notation:
+    """How a file wrote its values, in the terms of `read_csv`'s options. None is the usual way."""
+
+    decimal: str | None = None
+    missing: tuple[str, ...] | None = None
+    date_format: str | None = None
+
+
 @attrs.frozen(cache_hash=True)
 class Schema:
     """The columns of a dataset, or of the dataset that a tree was grown from.
 
     In a tree's schema the target has levels only if the tree predicts classes, `sums` names the
     entries of each node's `stats.sums` after the class weights, and `loss[true][predicted]` is
-    the cost of an answer, where one was given.
+    the cost of an answer, where one was given. `class_weight` is the factor by which each class's
+    rows were weighted in training, and `notation` is how the training file wrote its values.
 
     >>> [column.name for column in melons.schema.features]
     ['色泽', '根蒂', '敲声', '纹理', '脐部', '触感']
@@ -90,6 +100,8 @@ class Schema:
     extra: tuple[Column, ...] = ()
     sums: tuple[str, ...] = ()
     loss: tuple[tuple[float, ...], ...] | None = None
+    class_weight: tuple[float, ...] | None = attrs.field(default=None, kw_only=True)
+    notation: Notation = attrs.field(default=Notation(), kw_only=True)
 
     @property
     def classes(self) -> tuple[Hashable, ...]:

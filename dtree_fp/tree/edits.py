@@ -1,18 +1,16 @@
 """Edits by path. Each returns a new tree that shares whatever it did not change."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
 from toolz import unique
 
 from dtree_fp.records.schema import Column, Schema
-from dtree_fp.tree.answers import CLASS_TIE, best_class, class_shares, schema_of
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, check_tree
+from dtree_fp.tree.routing import CLASS_TIE, best_class, class_shares, schema_of
 from dtree_fp.tree.walks import as_leaf, fold, with_children
-
-Path: TypeAlias = tuple[int, ...]
 
 
 def trail(tree: Tree, path: Iterable[int]) -> tuple[list[tuple[Node, int]], Tree]:

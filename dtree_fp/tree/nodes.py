@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
+import dtree_fp as dt
 from dtree_fp._support import collector_paused
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, as_tuple
@@ -83,17 +84,13 @@ class _Tree:
         """What the subtree saw in training. It is made on demand, to halve a tree's objects."""
         return None if self._stats is None else Stats.unpacked(self._stats)
 
-    # Text and pictures are folds over trees, hence the late imports.
+    # The package's namespace is lazy, so a tree can show itself without importing the display.
 
     def __str__(self: Any) -> str:
-        from dtree_fp.tree.text import to_text
-
-        return to_text(self)
+        return dt.to_text(self)
 
     def _repr_svg_(self: Any) -> str:
-        from dtree_fp.export.svg import to_svg
-
-        return to_svg(self)
+        return dt.to_svg(self)
 
 
 @attrs.frozen(repr=False)

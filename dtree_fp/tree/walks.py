@@ -1,8 +1,8 @@
 """Folding a tree into a value, and unfolding a value into a tree, without recursion."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from operator import is_
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from dtree_fp._support import collector_paused, unfinished
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
@@ -10,6 +10,7 @@ from dtree_fp.tree.splits import Split
 
 R = TypeVar("R")
 S = TypeVar("S")
+TreePath: TypeAlias = tuple[int, ...]  # the index of the child taken at each level
 Assemble = Callable[[tuple[Tree, ...]], Tree]
 
 
@@ -65,6 +66,19 @@ def unfold(seed: S, step: Callable[[S], Tree | tuple[Split | Assemble, Iterable[
             else:
                 made.append(done)
     return made[0]
+
+
+def walk(tree: Tree) -> Iterator[tuple[TreePath, Tree]]:
+    """Every subtree with its path, in the order of `subtrees`.
+
+    >>> [path for path, _ in walk(dt.id3(melons).children[1])]
+    [(), (0,), (1,)]
+    """
+    pending: list[tuple[TreePath, Tree]] = [((), check_tree(tree))]
+    while pending:
+        path, subtree = pending.pop()
+        yield path, subtree
+        pending += reversed([((*path, i), child) for i, child in enumerate(subtree.children)])
 
 
 def leaves(tree: Tree) -> tuple[Leaf, ...]:

@@ -1,0 +1,1 @@
+"""Making trees: the pure unfold, its fused equal, and refitting."""

@@ -1,0 +1,60 @@
+"""Overruling one split, and growing the tree again below it."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import attrs
+
+from dtree_fp.builders.build import build, partition
+from dtree_fp.builders.inspection import rows_at
+from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.record import Record
+from dtree_fp.scores.statistic import class_weights, moments
+from dtree_fp.tree.edits import replace_at, trail
+from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
+from dtree_fp.tree.routing import classes
+from dtree_fp.tree.splits import Shares, Split, Surrogates
+from dtree_fp.tree.walks import with_children
+
+
+def force_split(
+    tree: Tree,
+    path: Iterable[int],
+    split: Split,
+    data: Sequence[Record],
+    grow: Callable[[Dataset], Tree],
+    *,
+    missing: str | None = None,
+) -> Tree:
+    """The tree with `split` at a path, and under each branch what `grow` makes of its rows.
+
+    `data` is the whole tree's training data. `missing` is the new node's policy, as in `dt.grow`;
+    left out, it is the one that the tree follows.
+
+    >>> by_touch = dt.Multiway("触感", ["硬滑", "软粘"])
+    >>> tree = dt.force_split(dt.id3(melons), (), by_touch, melons, dt.id3)
+    >>> tree.split.feature, [child.stats.rows for child in tree.children]
+    ('触感', [12.0, 5.0])
+    """
+    steps = tuple(index for _, index in trail(tree, path)[0])
+    rows = rows_at(tree, data, steps)
+    if not len(rows):
+        raise ValueError(f"No row of the data reaches {steps}. Give the tree's training data.")
+    stump = build(
+        rows,
+        lambda _: split,
+        max_depth=1,
+        missing=missing or _policy(tree),
+        statistic=class_weights if classes(tree) else moments,
+    )
+    if isinstance(stump, Leaf):
+        raise ValueError(f"{split} sends every row at {steps} the same way. Choose another split.")
+    parts = partition(rows, stump.split, missing=stump.missing)
+    node = with_children(stump, tuple(check_tree(grow(part)) for part in parts))
+    own = check_tree(grow(rows))  # only `grow` knows its statistic and its costs
+    node = attrs.evolve(node, value=own.value, stats=own.stats, schema=own.schema)
+    return replace_at(tree, steps, node)
+
+
+def _policy(tree: Tree) -> str:
+    routes = {type(part.missing) for part in subtrees(tree) if isinstance(part, Node)}
+    return "fractional" if Shares in routes else "surrogate" if Surrogates in routes else "learn"

@@ -1,0 +1,140 @@
+"""Why a node split as it did: the gain table, and one feature's score across its cuts."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from dtree_fp._engine import (
+    Divider,
+    Growth,
+    Part,
+    Rules,
+    Workers,
+    all_candidates,
+    feature_candidates,
+)
+from dtree_fp._support.tabular import Tabular
+from dtree_fp.builders.class_costs import weighted
+from dtree_fp.display.conditions import describe, split_conditions
+from dtree_fp.records.dataset import Dataset, as_dataset
+from dtree_fp.records.record import Record
+from dtree_fp.records.tables import no_such_column
+from dtree_fp.scores.selection import Candidate, Criterion
+from dtree_fp.tree.edits import trail
+from dtree_fp.tree.nodes import Tree
+from dtree_fp.tree.splits import Multiway, Split
+
+R = TypeVar("R")
+
+
+def _summary(split: Split) -> str:
+    if isinstance(split, Multiway):
+        return f"{split.branches} branches"
+    return describe(split_conditions(split)[0])
+
+
+@attrs.frozen(repr=False, eq=False)
+class FeatureScores(Tabular, Mapping[str, Candidate]):
+    """Each feature's best `Candidate`, in column order."""
+
+    _candidates: dict[str, Candidate]
+
+    def __getitem__(self, feature: str) -> Candidate:
+        return self._candidates[feature]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._candidates)
+
+    def __len__(self) -> int:
+        return len(self._candidates)
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            "feature": list(self),
+            "score": [candidate.score for candidate in self.values()],
+            "split": [_summary(candidate.split) for candidate in self.values()],
+            "cuts": [candidate.cuts for candidate in self.values()],
+        }
+
+
+@attrs.frozen(repr=False)
+class CutScores(Tabular):
+    """A feature's `splits` in order, their `scores`, and the branch each gives `missing` rows."""
+
+    splits: tuple[Split, ...]
+    scores: tuple[float, ...]
+    missing: tuple[int | None, ...]
+
+    def columns(self) -> dict[str, list[Any]]:
+        at = [getattr(split, "at", None) for split in self.splits]
+        table = {"at": at} if None not in at else {"split": list(map(_summary, self.splits))}
+        learnt = {"missing": list(self.missing)} if set(self.missing) - {None} else {}
+        return {**table, **learnt, "score": list(self.scores)}
+
+
+def rows_at(tree: Tree, data: Sequence[Record], path: Iterable[int]) -> Dataset:
+    """The rows that reach the subtree at `path`, a tuple of child indices.
+
+    >>> len(dt.rows_at(dt.id3(melons), melons, (0, 1)))
+    3
+    """
+    data = as_dataset(data)
+    divider, part = Divider(data), Part.whole(data)
+    for node, child in trail(tree, path)[0]:
+        part = divider.divide(node.split, node.missing, part)[0][child]
+    return part.of(data)
+
+
+def _probe(
+    look: Callable[[Growth, int, tuple[str, ...]], R], data: Sequence[Record], score: Criterion,
+    tree: Tree | None = None, path: Iterable[int] = (), class_weight: Any = None,
+    threads: int | None = None, **options: Any,
+) -> R:  # fmt: skip
+    data, path = weighted(as_dataset(data), class_weight), tuple(path)
+    if path and tree is None:
+        raise ValueError("A path needs the tree that it leads through. Pass tree= as well.")
+    used = () if tree is None else tuple(node.split.feature for node, _ in trail(tree, path)[0])
+    rows = data if tree is None else rows_at(tree, data, path)
+    with Workers(threads) as workers, np.errstate(all="ignore"):
+        return look(Growth(rows, Rules(score, **options), workers), len(path), used)
+
+
+def score_features(data: Sequence[Record], score: Criterion, **options: Any) -> FeatureScores:
+    """Each feature's best candidate, with `.score` and `.split`: the textbook's gain table.
+
+    `tree=` and `path=` ask about an inner node; other options are `grow`'s. A feature with no
+    admissible split is left out, and so is every feature of a pure node.
+
+    >>> dt.score_features(melons, dt.information_gain, categories="multiway")
+    feature     score  split       cuts
+    色泽       0.1081  3 branches     1
+    根蒂       0.1427  3 branches     1
+    敲声       0.1408  3 branches     1
+    纹理       0.3806  3 branches     1
+    脐部       0.2892  3 branches     1
+    触感     0.006046  2 branches     1
+    """
+    found = _probe(feature_candidates, data, score, **options)
+    return FeatureScores({candidate.split.feature: candidate for candidate in found})
+
+
+def score_cuts(data: Sequence[Record], score: Criterion, feature: str, **options: Any) -> CutScores:
+    """The score of every admissible split on one feature. Options are those of `score_features`.
+
+    >>> dt.score_cuts(penguins, dt.gini_gain, "year")
+        at      score
+    2007.5   0.00202
+    2008.5  6.245e-05
+    """
+    names = [column.name for column in as_dataset(data).schema.features]
+    if feature not in names:
+        raise no_such_column(feature, names, "among the features")
+
+    def look(growth: Growth, depth: int, used: tuple[str, ...]) -> CutScores:
+        splits, scores, learnt = all_candidates(growth, depth, used, names.index(feature))
+        missing = tuple(None if branch < 0 else branch for branch in learnt.tolist())
+        return CutScores(tuple(splits), tuple(scores.tolist()), missing)
+
+    return _probe(look, data, score, **options)

@@ -1,0 +1,168 @@
+"""Growing a tree from a table, and reporting on it."""
+
+import os
+import sys
+import unicodedata
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from dtree_fp._support import Array
+from dtree_fp._support.formatting import amount, counted
+from dtree_fp.cli.messages import typed
+from dtree_fp.cli.options import FILE_OPTIONS, ROLE_OPTIONS, given, source
+from dtree_fp.cli.output import SUFFIXES, check_not_input, emit, show, tell
+from dtree_fp.display.text import to_text
+from dtree_fp.evaluation.folds import train_test_split
+from dtree_fp.evaluation.metrics import Fit, cross_validate, evaluate
+from dtree_fp.export.saving import WRITERS, write_text
+from dtree_fp.recipes.classics import c45, cart, id3
+from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.files.readers import read_csv
+from dtree_fp.records.schema import Column
+from dtree_fp.scores.classics import gini_gain, variance_reduction
+from dtree_fp.tree.nodes import Tree
+from dtree_fp.tree.walks import leaves
+
+_MOST_CLASSES = 20  # whole numbers with more values than this are taken as amounts
+_FEWEST_ROWS = 5  # in fewer, any column can look like an identifier
+_TITLES = {"id3": "ID3", "c45": "C4.5", "cart": "CART"}
+
+
+def _looks_like_identifier(column: Column, values: Array) -> bool:
+    if len(values) < _FEWEST_ROWS:
+        return False
+    if column.is_coded:
+        return len(column.levels) == len(values)
+    if column.kind != "number" or not np.isfinite(values).all() or (values % 1).any():
+        return False
+    # In any order, and with some rows deleted: no value repeats, and most follow another.
+    steps = np.diff(np.sort(values))
+    return bool(steps.min() == 1 and (steps == 1).mean() >= 0.75)
+
+
+def _near_twins(column: Column) -> tuple[str, str] | None:
+    """The first two labels that differ only in case, in width or by a final period."""
+    seen: dict[str, str] = {}
+    # Single letters are often codes, in which case does count.
+    for label in (level for level in column.levels if isinstance(level, str) and len(level) > 1):
+        first = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if first != label:
+            return first, label
+    return None
+
+
+def _remarks(data: Dataset, options: Namespace) -> Iterator[str]:
+    if options.target is None:
+        yield f"the target is {data.schema.target.name!r}. Choose another with --target."
+    for column, values in zip(data.schema.features, data.features):
+        if _looks_like_identifier(column, values):
+            what = "an identifier" if column.is_coded else "a row number"
+            fix = typed("ignore", column.name)
+            yield f"{column.name!r} looks like {what}. Leave it out with {fix}"
+    for column in *data.schema.features, data.schema.target:
+        if twins := _near_twins(column):
+            yield f"{column.name!r} has both {twins[0]!r} and {twins[1]!r}, taken as two labels."
+
+
+def _task(target: Column, options: Namespace) -> str:
+    """Whether the tree is to predict "classes" or "numbers". A guess is announced."""
+    if options.task:
+        return str(options.task)
+    if target.kind != "whole":
+        return "classes" if target.is_coded else "numbers"
+    few = len(target.levels) <= _MOST_CLASSES or options.algorithm in ("id3", "c45")
+    task, other = ("classes", "numbers") if few else ("numbers", "classes")
+    tell(
+        f"note: {target.name!r} holds whole numbers ({counted(len(target.levels), 'value')}), "
+        f"taken as {task}. To predict {other}, pass --task {other}."
+    )
+    return task
+
+
+def _recipe(data: Dataset, task: str, options: Namespace) -> tuple[str, Fit]:
+    name, target = options.algorithm or ("c45" if task == "classes" else "cart"), data.schema.target
+    if task == "numbers" and any(not isinstance(v, int | float) for v in target.levels):
+        raise ValueError(f"{target.name!r} holds labels, not numbers. Leave out --task numbers.")
+    if task == "numbers" and name != "cart":
+        raise ValueError(
+            f"{_TITLES[name]} predicts classes, but {target.name!r} is taken as numbers. "
+            "Pass --algorithm cart, or --task classes."
+        )
+    score, prune = gini_gain if task == "classes" else variance_reduction, not options.no_prune
+    recipes: dict[str, Callable[..., Tree]] = {
+        "id3": id3,
+        "c45": partial(c45, prune=prune),
+        "cart": partial(cart, score=score, prune=prune, seed=options.seed),
+    }
+    return _TITLES[name], partial(recipes[name], **given(options, "max_depth", "min_leaf"))
+
+
+def _figure(metric: str, value: float) -> str:
+    return f"{value:.1%}" if metric == "accuracy" else amount(value)
+
+
+def _result(metric: str, value: float) -> str:
+    return f"{metric.replace('rmse', 'RMSE')} {_figure(metric, value)}"
+
+
+def _evaluated(tree: Tree, data: Dataset) -> str:
+    result = evaluate(tree, data)
+    return f"{_result(result.metric, result.score)} ({counted(len(data), 'row')})"
+
+
+def _fitted(data: Dataset, options: Namespace) -> tuple[Tree, str]:
+    """The tree, and the lines that say how well it does."""
+    target = data.schema.target
+    task = _task(target, options)
+    if task == "classes" and not target.is_coded:
+        data = data.with_columns({target.name: data.targets}, categorical=target.name)
+    title, fit = _recipe(data, task, options)
+    train, checks = data, []
+    if options.holdout is not None:
+        train, test = train_test_split(data, test=options.holdout, seed=options.seed)
+    tree = fit(train)
+    if options.holdout is not None:
+        checks.append(f"Held-out {_evaluated(tree, test)}.")
+    if options.cv is not None:
+        cv = cross_validate(data, fit, folds=options.cv, seed=options.seed)
+        checks.append(
+            f"Cross-validated {_result(cv.metric, cv.score)} ({len(cv.folds)} folds, "
+            f"standard error {_figure(cv.metric, cv.standard_error)})."
+        )
+    size = counted(len(leaves(tree)), "leaf", "leaves")
+    return tree, "\n".join([f"{title}, {size}. Training {_evaluated(tree, train)}.", *checks])
+
+
+def _export(path: str, options: Namespace) -> Callable[[Tree], str]:
+    suffix = SUFFIXES.get(options.format) or os.path.splitext(path)[1].lower()
+    if suffix not in WRITERS:
+        raise ValueError(
+            f"The suffix of {path!r} names no format. Pass --format, or use one of "
+            f"{', '.join(SUFFIXES.values())}."
+        )
+    return partial(WRITERS[suffix], **given(options, "dialect") if suffix == ".sql" else {})
+
+
+def fit_table(options: Namespace) -> None:
+    """Grow the tree that the options ask for, write its files, and print it."""
+    exports = {path: _export(path, options) for path in options.output}
+    for path in exports:
+        check_not_input(path, options.table)
+    data = read_csv(source(options), **given(options, *ROLE_OPTIONS, *FILE_OPTIONS))
+    if not data.features:
+        raise ValueError(
+            f"There is no column besides the target {data.schema.target.name!r} to grow a tree on."
+        )
+    for remark in _remarks(data, options):
+        tell(f"note: {remark}")
+    tree, report = _fitted(data, options)
+    for path, export in exports.items():  # first, in case nobody reads what is printed
+        write_text(path, export(tree).rstrip("\n") + "\n")
+    if options.format and not exports:
+        emit(_export("", options)(tree).rstrip("\n"))
+        show(report, sys.stderr)
+    else:
+        show(f"{to_text(tree)}\n\n{report}", sys.stdout)

@@ -1,0 +1,1 @@
+"""Trees for people: text, pictures, rules, explanations and plots."""

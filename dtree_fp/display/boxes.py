@@ -1,0 +1,161 @@
+"""What a picture of a tree shows, whatever draws it: the boxes, their words and their colours."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from typing import Any, Literal, TypeAlias
+
+import attrs
+
+from dtree_fp._support import check_whole
+from dtree_fp._support.formatting import counted, plain
+from dtree_fp.display.conditions import comparison, conditions, describe
+from dtree_fp.display.explanations import Row, explain
+from dtree_fp.display.text import hidden_text
+from dtree_fp.display.wording import confidence, evidence_text, spread_of, value_text
+from dtree_fp.tree.nodes import Node, Tree, check_tree
+from dtree_fp.tree.routing import class_shares, classes
+
+Depth: TypeAlias = int | Literal["auto"] | None
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+_CLASS_COLOURS = (
+    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#222222",
+)  # fmt: skip
+# Steps of viridis, whose lightness alone gives the order.
+SCALE = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#fde725")
+OTHER, INK, FAINT, LINE, ACCENT = "#c4c8cc", "#1b1f23", "#555d66", "#8b939c", "#e8590c"
+
+_AUTO_ENDS, _AUTO_LEVELS, _AUTO_BRANCHES = 20, 10, 19
+
+
+@attrs.frozen(weakref_slot=False)
+class Box:
+    """A node, a leaf, a subtree that is cut off, or (with no `tree`) branches that are left out."""
+
+    tree: Tree | None
+    parent: int  # its position among the boxes; -1 for the root
+    edge: str
+    tip: str  # the condition in full
+    lines: tuple[str, ...]
+    is_open: bool  # its children are drawn
+    on_path: bool
+
+
+def boxes_of(tree: Tree, max_depth: Depth, row: Row | None) -> list[Box]:
+    """The boxes to draw, each before its children."""
+    check_tree(tree)
+    auto = max_depth == "auto"
+    if not auto and max_depth is not None:
+        check_whole("max_depth", max_depth, 0)
+    limit = _fitting_depth(tree) if auto else max_depth
+    taken: dict[int, Any] = {}  # the row's way, as nested dicts from child index to the rest
+    follow = False
+    if row is not None:
+        story = explain(tree, row)
+        follow, levels = auto and len(story.landings) == 1, [taken]
+        for step in story.steps:
+            levels[len(step.path) :] = [levels[len(step.path) - 1].setdefault(step.path[-1], {})]
+    spread = spread_of(tree)
+    boxes: list[Box] = []
+    pending: list[Any] = [(tree, -1, "", "", 0, None if row is None else taken)]
+    while pending:
+        if isinstance(item := pending.pop(), Box):
+            boxes.append(item)
+            continue
+        part, parent, edge, tip, level, way = item
+        wanted = not isinstance(limit, int) or level < limit or (follow and bool(way))
+        is_open, place = isinstance(part, Node) and wanted, len(boxes)
+        lines = _lines(part, is_open, spread)
+        boxes.append(Box(part, parent, edge, tip, lines, is_open, way is not None))
+        if is_open:
+            way, tests = way or {}, conditions(part)
+            most = _AUTO_BRANCHES if auto and len(tests) > _AUTO_ENDS else len(tests)
+            shown = [i for i in range(len(tests)) if i < most or (follow and i in way)]
+            if rest := len(tests) - len(shown):
+                more = f"{counted(rest, 'branch', 'branches')} hidden"
+                pending.append(Box(None, place, "", "", (more,), False, False))
+            for i in reversed(shown):
+                edge, tip = comparison(tests[i], most=4), describe(tests[i], missing=True)
+                pending.append((part.children[i], place, edge, tip, level + 1, way.get(i)))
+    return boxes
+
+
+def _fitting_depth(tree: Tree) -> int:
+    """The greatest depth at which a picture can still be read."""
+    level, ends = [tree], 1
+    for depth in range(_AUTO_LEVELS):
+        ends += sum(min(len(part.children), _AUTO_ENDS) - 1 for part in level if part.children)
+        if ends > _AUTO_ENDS:
+            return depth
+        level = [child for part in level for child in part.children[:_AUTO_ENDS]]
+    return _AUTO_LEVELS
+
+
+def _lines(part: Tree, is_open: bool, spread: float) -> tuple[str, ...]:
+    answer, rows = value_text(part.value, spread), part.stats.rows if part.stats else None
+    if isinstance(part, Node) and is_open:
+        title, evidence = plain(part.split.feature), evidence_text(rows, None)
+        if evidence and part.schema and not part.schema.classes:
+            evidence += f": {answer}"
+    else:
+        title, evidence = answer, evidence_text(rows, confidence(part))
+    hidden = hidden_text(part) if isinstance(part, Node) and not is_open else ""
+    return tuple(line for line in (title, evidence, hidden) if line)
+
+
+@attrs.frozen
+class Palette:
+    """A colour for each of the most prominent classes, or a scale from `low` to `high`."""
+
+    labels: tuple[Hashable, ...]
+    colours: Mapping[Hashable, str]
+    low: float = 0.0
+    high: float = 0.0
+
+    def bar(self, part: Tree) -> list[tuple[str, float]]:
+        """Colours and their shares of a bar: the classes, or how far up the scale a number is."""
+        if not self.labels:
+            place = self._place(part.value)
+            return [] if place is None else [(self.colour(part), 0.04 + 0.96 * place)]
+        if part.children and not part.stats:
+            return []
+        shares = class_shares(part, tuple(self.colours))
+        parts = [*zip(self.colours.values(), shares), (OTHER, 1 - sum(shares))]
+        return [(colour, share) for colour, share in parts if share > 1e-9]
+
+    def fill(self, box: Box) -> str:
+        return "#ffffff" if box.is_open or not box.tree else _tint(self.colour(box.tree))
+
+    def colour(self, part: Tree) -> str:
+        """The colour of a subtree's own answer."""
+        place = None if self.labels else self._place(part.value)
+        if place is None:
+            return self.colours.get(part.value, OTHER)
+        return SCALE[min(int(place * len(SCALE)), len(SCALE) - 1)]
+
+    def _place(self, value: Any) -> float | None:
+        span = self.high / 2 - self.low / 2  # halves cannot overflow
+        if not span or isinstance(value, tuple) or not self.low <= value <= self.high:
+            return None
+        return float((value / 2 - self.low / 2) / span)
+
+
+def palette_of(tree: Tree, boxes: list[Box]) -> Palette:
+    labels = classes(tree)
+    parts = [(box.tree, box.is_open) for box in boxes if box.tree]
+    if not labels:
+        numbers = [p.value for p, _ in parts if not isinstance(p.value, tuple)]
+        finite = [float(number) for number in numbers if abs(number) < float("inf")]
+        return Palette((), {}, min(finite, default=0.0), max(finite, default=0.0))
+    # No larger set of colours can be told apart, so they go to the answers that cover most rows.
+    weights: Counter[Hashable] = Counter(dict.fromkeys(labels, 0))
+    for part, is_open in parts:
+        weights.update({part.value: 0 if is_open else part.stats.weight if part.stats else 1})
+    chosen = dict(weights.most_common(len(_CLASS_COLOURS)))
+    return Palette(labels, dict(zip((c for c in labels if c in chosen), _CLASS_COLOURS)))
+
+
+def _tint(colour: str, strength: float = 0.16) -> str:
+    """A colour mixed with enough white for dark text to be read on it."""
+    channels = bytes.fromhex(colour[1:])
+    return "#" + bytes(round(255 - (255 - channel) * strength) for channel in channels).hex()

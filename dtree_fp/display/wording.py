@@ -1,0 +1,65 @@
+"""How names, categories, thresholds and answers are written for people."""
+
+import math
+from collections.abc import Hashable
+from datetime import date
+
+from dtree_fp._support.formatting import amount, counted, percent, plain
+from dtree_fp.tree.nodes import Tree
+from dtree_fp.tree.routing import class_shares
+
+# (significant digits, units in the last place). Values of opposite sign leave the most noise.
+_NOISE = ((6, 64), (14, 2))
+
+
+def cut_text(at: float | date, *, exact: bool = False) -> str:
+    """A threshold in full, less the noise that halving a sum of two decimals leaves."""
+    if isinstance(at, date):
+        return str(at)
+    if not exact and math.isfinite(at):
+        for digits, units in _NOISE:
+            short = float(f"{at:.{digits}g}")
+            # A midpoint that binary can hold, such as 1 or 2.5, comes out exact. A float just
+            # beside one is therefore a value from the data, and its last digits matter.
+            if abs(short - at) <= units * math.ulp(at) and short.as_integer_ratio()[1] > 1024:
+                at = short
+                break
+    return repr(at + 0.0).removesuffix(".0")
+
+
+def value_text(value: Hashable, spread: float = 0.0) -> str:
+    """An answer. A number keeps enough digits to show differences as small as `spread`."""
+    if isinstance(value, tuple):
+        return f"({', '.join(value_text(part, spread) for part in value)})"
+    if not isinstance(value, float):
+        return plain(value)
+    ratio = abs(value) / spread if spread else 0.0
+    needed = math.ceil(math.log10(ratio)) + 2 if 1 < ratio < math.inf else 0
+    return amount(value, min(max(6, needed), 17))
+
+
+def spread_of(tree: Tree) -> float:
+    """How far apart the numbers that a tree's first branches predict lie."""
+    numbers = [child.value for child in tree.children if isinstance(child.value, float)]
+    return max(numbers) - min(numbers) if numbers else 0.0
+
+
+def confidence(tree: Tree) -> float | None:
+    """The share of a subtree's training weight that has its own label, where that is known."""
+    if tree.stats and tree.schema and tree.value in tree.schema.classes:
+        return class_shares(tree, (tree.value,))[0]
+    return None
+
+
+def evidence_text(rows: float | None, share: float | None) -> str:
+    """Such as "5 rows, 80%". The share is left out where every row agrees."""
+    if rows is None:
+        return ""
+    agreed = "100%" if share is None else percent(share)
+    return counted(rows, "row") + ("" if agreed == "100%" else f", {agreed}")
+
+
+def answer_text(tree: Tree, spread: float = 0.0) -> str:
+    """A subtree's own answer, with the evidence for it."""
+    evidence = evidence_text(tree.stats.rows if tree.stats else None, confidence(tree))
+    return value_text(tree.value, spread) + (f" ({evidence})" if evidence else "")

@@ -1,0 +1,97 @@
+"""The nested dicts of the tutorials: `{feature: {branch: subtree or label}}`."""
+
+import math
+from collections.abc import Collection, Hashable, Mapping
+from datetime import date, datetime
+from functools import partial
+from typing import Any
+
+from dtree_fp.display.conditions import KNOWN, MISSING, comparison, split_conditions
+from dtree_fp.tree.nodes import Leaf, Node, Tree
+from dtree_fp.tree.splits import Multiway, Split, Subset, Threshold
+from dtree_fp.tree.walks import fold, unfold
+
+
+def to_dict(tree: Tree) -> Any:
+    """The tree as `{feature: {branch: subtree or label}}`; for a lone leaf, its label.
+
+    A branch is a category, a tuple of categories, or text such as "<= 0.3815". Statistics and
+    the routes of missing values are left out: `to_json` is the exact form.
+
+    >>> dt.to_dict(dt.id3(melons).children[1])
+    {'触感': {'硬滑': '否', '软粘': '是'}}
+    """
+    return fold(tree, lambda leaf: leaf.value, _nested)
+
+
+def _nested(node: Node, below: tuple[Any, ...]) -> Any:
+    return {node.split.feature: dict(zip(_keys(node.split), below))}
+
+
+def _keys(split: Split) -> tuple[Hashable, ...]:
+    if isinstance(split, Threshold):
+        return tuple(map(comparison, split_conditions(split, missing=1)))
+    return (split.left, split.right) if isinstance(split, Subset) else split.values
+
+
+def from_dict(nested: Any, *, categorical: Collection[str] = ()) -> Tree:
+    """The tree for nested dicts such as `to_dict` gives.
+
+    The keys "<= 3" and "> 3" make a threshold, and two tuples a subset split, except on the
+    features named in `categorical`. A missing or unlisted value gets the most common answer of
+    the node's children.
+
+    >>> tree = dt.from_dict({"age": {"<= 17": "child", "> 17": {"job": {0: "idle", 1: "busy"}}}})
+    >>> dt.predict_one(tree, {"age": 40, "job": 1})
+    'busy'
+    """
+    literal = {categorical} if isinstance(categorical, str) else set(categorical)
+    above: dict[int, None] = {}  # the dicts from the root to here, to catch one that holds itself
+
+    def step(seed: tuple[Any, int]) -> Any:
+        item, level = seed
+        if not isinstance(item, Mapping):
+            return item if isinstance(item, Leaf | Node) else Leaf(item)
+        while len(above) > level:
+            above.popitem()
+        if id(item) in above:
+            raise ValueError("The dict contains itself, so it is no tree.")
+        above[id(item)] = None
+        feature, branches = next(iter(item.items()), (None, None))
+        if len(item) != 1 or not isinstance(branches, Mapping) or not branches:
+            raise ValueError(
+                f"Expected {{feature: {{branch: subtree or label}}}} at depth {level}, with one "
+                f"feature and at least one branch, but found the keys {list(item)[:5]}."
+            )
+        keys = list(branches)
+        split = Multiway(feature, keys) if feature in literal else _split(feature, keys)
+        if isinstance(split, Threshold):
+            keys.sort(key=lambda key: not (key == KNOWN or key.lstrip().startswith("<=")))
+        gap = next((index for index, key in enumerate(keys) if key in ((), MISSING)), None)
+        make = partial(Node, split, missing=None if isinstance(split, Multiway) else gap)
+        return make, [(branches[key], level + 1) for key in keys]
+
+    return unfold((nested, 0), step)
+
+
+def _split(feature: Any, keys: list[Any]) -> Split:
+    if len(keys) == 2 and all(isinstance(key, tuple | frozenset) for key in keys):
+        return Subset(feature, *keys)
+    if len(keys) == 2 and all(isinstance(key, str) for key in keys):
+        low, high = sorted(key.strip() for key in keys)
+        if (low, high) == (KNOWN, MISSING):
+            return Threshold(feature, math.inf)
+        if low.startswith("<=") and high.startswith(">"):
+            at = _read_cut(low[2:].strip())
+            if at is not None and at == _read_cut(high[1:].strip()):
+                return Threshold(feature, at)
+    return Multiway(feature, keys)
+
+
+def _read_cut(text: str) -> float | date | None:
+    for read in (float, date.fromisoformat, datetime.fromisoformat):
+        try:
+            return read(text)
+        except ValueError:
+            continue
+    return None

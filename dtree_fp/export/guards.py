@@ -1,0 +1,126 @@
+"""A node's routing as guard clauses, which is how both Python and SQL are written.
+
+The largest subtree always comes last and needs no nesting, so code is nested at most
+log2(leaves) deep, however deep the tree is.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import attrs
+
+from dtree_fp.display.conditions import (
+    Condition,
+    Interval,
+    OneOf,
+    conditions,
+    sole_route,
+    split_conditions,
+)
+from dtree_fp.tree.nodes import Node, Tree, subtrees
+from dtree_fp.tree.splits import Multiway, Shares, Subset, Surrogates, Threshold
+from dtree_fp.tree.walks import as_leaf
+
+S = TypeVar("S")
+
+
+@attrs.frozen(weakref_slot=False)
+class Guard:
+    """The verdict beside the first condition that holds, or else `otherwise`."""
+
+    cases: tuple[tuple[Condition, bool], ...]
+    otherwise: bool = False
+
+
+@attrs.frozen(weakref_slot=False)
+class Way:
+    """A row that passes `guard` goes to `tree`, and so does this `share` of a row at the fork."""
+
+    guard: Guard
+    tree: Tree
+    share: float = 0.0
+
+
+@attrs.frozen(weakref_slot=False)
+class Routing:
+    """Every row passes exactly one guard: a way's, or the `fork` that shares it between them."""
+
+    ways: tuple[Way, ...]
+    fork: Guard | None
+
+
+def _holds(condition: Condition) -> Guard:
+    return Guard(((condition, True),))
+
+
+def _fails(condition: Condition) -> Guard:
+    return Guard(((condition, False),), True)
+
+
+def _guards(node: Node) -> tuple[list[Guard], Guard | None, Guard | None]:
+    """The guards of the children, of the node's own answer, and of the fork."""
+    split, name, sole = node.split, node.split.feature, sole_route(node)
+    branches = conditions(node)
+    guards = [_holds(condition) for condition in branches]
+    unknown, unlisted = _holds(OneOf(name, (), missing=True)), None
+    if isinstance(split, Subset):
+        unknown = _fails(OneOf(name, split.left + split.right))
+        if sole is not None:
+            guards[sole] = _fails(branches[1 - sole])
+    elif isinstance(split, Multiway):
+        listed = tuple(value for value in split.values if value is not None)
+        unlisted = _fails(OneOf(name, listed, missing=node.missing is not None))
+    if sole is not None:
+        return guards, unlisted, None
+    if isinstance(node.missing, Shares):
+        return guards, unlisted, unknown
+    if isinstance(node.missing, Surrogates):
+        cases: list[tuple[Condition, int | None]] = list(zip(branches, (0, 1)))
+        cases += [(Interval(name), None)] if unlisted else []
+        for stand_in in node.missing.stand_ins:
+            cases += zip(split_conditions(stand_in.split), (1, 0) if stand_in.flipped else (0, 1))
+        guards = [
+            Guard(tuple((c, to == child) for c, to in cases), child == node.missing.otherwise)
+            for child in (0, 1)
+        ]
+        return guards, unlisted, None
+    return guards, unknown if isinstance(split, Threshold) else unlisted or unknown, None
+
+
+def router(tree: Tree) -> Callable[[Node], Routing]:
+    """A function that gives the routing of any of the tree's nodes, largest subtree last."""
+    sizes: dict[int, int] = {}  # by identity: a subtree is as large wherever it stands
+    for part in reversed(list(subtrees(tree))):
+        sizes[id(part)] = 1 + sum(sizes[id(child)] for child in part.children)
+
+    def routing(node: Node) -> Routing:
+        guards, own, fork = _guards(node)
+        shared = node.missing.shares if fork and isinstance(node.missing, Shares) else None
+        ways = list(map(Way, guards, node.children, shared or [0.0] * len(guards)))
+        ways += [Way(own, as_leaf(node))] if own else []
+        largest = max(reversed(range(len(ways))), key=lambda i: sizes.get(id(ways[i].tree), 1))
+        ways.append(ways.pop(largest))
+        return Routing(tuple(ways), fork)
+
+    return routing
+
+
+def has_forks(tree: Tree) -> bool:
+    """Whether a row can be shared between branches anywhere in the tree."""
+    return any(
+        isinstance(part, Node) and isinstance(part.missing, Shares) and sole_route(part) is None
+        for part in subtrees(tree)
+    )
+
+
+def spell(seed: tuple[Tree, S], step: Callable[[Tree, S], Iterable[str | tuple[Tree, S]]]) -> str:
+    """Unfold text from the top down; joining from the bottom up would copy it at every level."""
+    pieces: list[str] = []
+    pending: list[str | tuple[Tree, S]] = [seed]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            pieces.append(item)
+        else:
+            pending += reversed(list(step(*item)))
+    return "".join(pieces)

@@ -1,0 +1,1 @@
+"""Famous algorithms, written only with the public names."""

@@ -1,0 +1,6 @@
+"""scikit-learn estimators over `grow`, and scikit-learn's own trees as `Tree`s."""
+
+from dtree_fp.sklearn.conversion import from_sklearn
+from dtree_fp.sklearn.estimators import TreeClassifier, TreeRegressor
+
+__all__ = ["TreeClassifier", "TreeRegressor", "from_sklearn"]
