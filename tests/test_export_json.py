@@ -4,18 +4,23 @@ import json
 import math
 import os
 import random
+import tracemalloc
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 
+import attrs
+import numpy as np
 import pytest
 from hypothesis import given
 
 import dtree_fp as dt
+from dtree_fp.records.schema import Notation
 from tests.export_support import chain, melons, stump
 from tests.strategies import trees
 
-VERSION_1 = Path(__file__).parent / "fixtures" / "version-1.json"
+FIXTURES = Path(__file__).parent / "fixtures"
+VERSION_1, VERSION_2 = FIXTURES / "version-1.json", FIXTURES / "version-2.json"
 
 
 def strictly(text):
@@ -52,8 +57,9 @@ def test_a_deep_tree_is_flat():
     assert dt.from_json(dt.to_json(chain(1499))) == chain(1499)
 
 
-def test_the_version_1_file_still_loads():
-    tree = dt.load(VERSION_1)
+@pytest.mark.parametrize("path", [VERSION_1, VERSION_2], ids=["version 1", "version 2"])
+def test_a_file_of_each_version_loads(path):
+    tree = dt.load(path)
     assert dt.classes(tree) == ("no", "yes")
     assert tree.stats == dt.Stats(10, 10, 4, [6, 4])
     assert tree.schema.loss == ((0, 1), (1, 0))
@@ -62,6 +68,65 @@ def test_the_version_1_file_still_loads():
     changes += [{"age": 9, "job": None}, {"age": 9, "job": None, "joined": None}]
     shares = dt.predict_proba(tree, [{**row, **change} for change in changes])[:, 1]
     assert shares == pytest.approx([1, 0, 0.6, 0.5, 0, 0.5, 1, 0])
+
+
+def test_version_2_keeps_class_weights_and_notation():
+    tree = dt.load(VERSION_2)
+    assert tree.schema.class_weight == (1, 2.5)
+    assert tree.schema.notation == Notation(",", ("-", "k.A."), "%d.%m.%Y")
+    assert dt.to_json(tree) == VERSION_2.read_text(encoding="utf-8")
+    older = dt.load(VERSION_1).schema
+    assert older == attrs.evolve(tree.schema, class_weight=None, notation=Notation())
+
+
+@pytest.mark.parametrize(
+    ("saved", "read"),
+    [
+        (5.099999904632568, 5.1),
+        (-0.30000001192092896, -0.3),
+        (123456.796875, 123456.8),
+        (0.30000001192092896, 0.30000001192092896),  # 0.3 is below it already
+        (5.099999904632569, 5.099999904632569),  # no float32
+        (262144.375, 262144.375),  # short enough to have been written so
+        (99999997952.0, 99999997952.0),
+        (1e300, 1e300),
+    ],
+)
+def test_version_1_thresholds_on_float32_values_become_their_decimals(saved, read):
+    def tree(at):
+        stand_in = dt.Surrogate(dt.Threshold("z", at))
+        return stump(dt.Threshold("x", at), dt.Surrogates([stand_in], 0))
+
+    text = dt.to_json(tree(saved))
+    assert dt.from_json(text) == tree(saved)
+    assert dt.from_json(text.replace('"version": 2', '"version": 1')) == tree(read)
+
+
+def test_a_float32_tree_saved_by_release_0_1_keeps_its_answers_and_class_order():
+    tree = dt.load(FIXTURES / "version-1-float32.json")
+    x = np.array([0.6, 0.7, 2.2, 2.3, 5.0, 5.1, 7.7, 7.9], np.float32)
+    assert dt.predict(tree, {"x": x}).tolist() == [3, 3, 1, 1, 2, 2, 0, 0]
+    assert dt.classes(tree) == (3, 1, 2, 0)
+    assert {part.split.at for part in dt.subtrees(tree) if part.children} == {0.7, 2.3, 5.1}
+
+
+def test_equal_schemas_are_written_once():
+    one, two = dt.id3(melons()), dt.from_json(dt.to_json(dt.id3(melons())))
+    mixed = dt.replace_at(one, (0,), two.children[0])
+    assert dt.to_json(mixed) == dt.to_json(one)
+
+
+def test_loading_many_labels_takes_little_memory():
+    count = 30_000
+    text = dt.to_json(stump(dt.Multiway("x", range(count)), labels=map(str, range(count))))
+    tracemalloc.start()
+    try:
+        tree = dt.from_json(text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert len(dt.classes(tree)) == count
+    assert peak < 100e6
 
 
 def test_what_cannot_be_read_back_is_not_written():
@@ -74,9 +139,14 @@ def test_what_cannot_be_read_back_is_not_written():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "version 2.*Upgrade"),
-        ('"version": 1', '"version": true', "'version' must be of type int"),
-        ('"version": 1', '"version": 1, "version": 1', "repeats a key"),
+        ('"version": 2', '"version": 3', "version 3.*Upgrade"),
+        ('"version": 2', '"version": 0', "no version 0"),
+        ('"version": 2', '"version": true', "'version' must be of type int"),
+        ('"version": 2', '"version": 2, "version": 2', "repeats a key"),
+        ("[1.0, 2.5]", "[1.0]", "Class weights"),
+        ("[1.0, 2.5]", "[1.0, -2.5]", "Class weights"),
+        ('"decimal": ","', '"decimal": ";"', "a point, a comma or null"),
+        ('["-", "k.A."]', '"-"', "list of text"),
         ('"dtree_fp.tree"', '"other"', "no saved tree"),
         ("[1, 4]", "[0, 4]", "node 0: child 0 must be a later node"),
         ("[1, 4]", "[4, 4]", "no other parent"),
@@ -108,7 +178,7 @@ def test_what_cannot_be_read_back_is_not_written():
     ids=lambda text: text[:30],
 )
 def test_damage_is_named(old, new, message):
-    text = VERSION_1.read_text(encoding="utf-8")
+    text = VERSION_2.read_text(encoding="utf-8")
     assert old in text
     with pytest.raises(ValueError, match=message):
         dt.from_json(text.replace(old, new, 1))
@@ -125,7 +195,7 @@ ODD += [[1.0], [None], {"float": "inf"}, {"float": "nan"}, {"date": "2020-01-01"
 
 
 def damaged(chance):
-    whole = strictly(VERSION_1.read_bytes())
+    whole = strictly(chance.choice([VERSION_1, VERSION_2]).read_bytes())
     slots, pending = [], [whole]
     while pending:
         item = pending.pop()

@@ -3,42 +3,86 @@
 import json
 import math
 from datetime import date, datetime
+from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 
 import dtree_fp as dt
-from dtree_fp.display.wording import cut_text, percent
+from dtree_fp._support.formatting import percent
+from dtree_fp._support.tabular import Tabular
+from dtree_fp.display.wording import cut_text
+from dtree_fp.tree.thresholds import midpoints
 from tests.export_support import chain, melons, stump
 from tests.strategies import trees
 
 
+def cut_between(low, high):
+    return midpoints(np.array([low]), np.array([high])).item()
+
+
 @pytest.mark.parametrize(
-    ("at", "text"),
+    ("low", "high", "text"),
     [
-        ((0.36 + 0.403) / 2, "0.3815"),
-        ((0.2 + 0.7) / 2, "0.45"),
-        ((-1.1 + 1.2) / 2, "0.05"),
-        (20250704.5, "20250704.5"),
-        (1.0000000000000002, "1.0000000000000002"),
-        (2.0**52 - 0.5, "4503599627370495.5"),
-        (0.123456789012, "0.123456789012"),
-        (4e-9, "4e-09"),
-        (1.7976931348623157e308, "1.7976931348623157e+308"),
-        (-0.0, "0"),
-        (17.0, "17"),
-        (-math.inf, "-inf"),
-        (date(2024, 2, 29), "2024-02-29"),
+        (0.36, 0.403, "0.3815"),
+        (0.2, 0.7, "0.45"),
+        (-1.1, 1.2, "0.05"),
+        (2e-30, 7e-30, "4.5e-30"),
+        (0.123456789011, 0.123456789014, "0.1234567890125"),
+        (20250704, 20250705, "20250704.5"),
+        (1.0000000000000002, 1.0000000000000004, "1.0000000000000002"),
+        (0.29999999999999993, 0.3, "0.29999999999999993"),
+        (2.0**52 - 1, 2.0**52, "4503599627370495.5"),
+        (1.7976931348623157e308, math.inf, "1.7976931348623157e+308"),
+        (-math.inf, 0.0, "-5e-324"),
+        (-1, 1, "0"),
+        (16, 18, "17"),
+        (0.1, math.nan, "inf"),
     ],
 )
-def test_thresholds_lose_their_noise_and_nothing_else(at, text):
-    assert cut_text(at) == text
+def test_midpoints_lose_their_noise_and_nothing_else(low, high, text):
+    assert cut_text(cut_between(low, high)) == text
 
 
-def test_midpoints_of_decimals_print_as_decimals():
+def test_midpoints_of_decimals_are_decimals():
     for low in range(-300, 300, 7):
         for high in range(low + 1, low + 40, 3):
-            assert float(cut_text(low / 100 / 2 + high / 100 / 2)) == (low + high) / 200
+            assert cut_between(low / 100, high / 100) == (low + high) / 200
+
+
+@given(st.floats(allow_nan=False, max_value=1e308), st.integers(1, 200), st.floats(0, 1e300))
+def test_a_midpoint_separates_its_neighbours(low, steps, gap):
+    high = low
+    for _ in range(steps):
+        high = math.nextafter(high, math.inf)
+    assert low <= cut_between(low, high) < high
+    assert low <= cut_between(low, high + gap) < high + gap
+
+
+@pytest.mark.parametrize("at", [0.44999999999999996, 0.45, 1e-7 / 3, 17.0, -math.inf])
+def test_a_printed_threshold_is_the_threshold(at):
+    tree = stump(dt.Threshold("x", at))
+    assert float(str(tree).splitlines()[1].removeprefix("├─ x <= ").removesuffix(": A")) == at
+    assert dt.from_dict(dt.to_dict(tree)) == tree
+
+
+def test_a_row_on_a_printed_midpoint_goes_where_the_rule_says():
+    tree = dt.id3(dt.dataset({"x": [0.2, 0.7], "y": ["A", "B"]}))
+    assert str(dt.to_rules(tree)[0]) == "if x <= 0.45 then A (1 row)"
+    assert dt.predict_one(tree, {"x": 0.45}) == "A"
+
+
+def test_a_table_in_a_notebook_keeps_text_as_text():
+    class Prices(Tabular):
+        def columns(self):
+            return {"<b>item": ["R&D </td>", None] * 50, "price": [1.5, 2] * 50}
+
+    table = ElementTree.fromstring(Prices()._repr_html_())
+    rows = [[cell.text for cell in row] for row in table.iter("tr")]
+    assert rows[:3] == [["<b>item", "price"], ["R&D </td>", "1.5"], [None, "2"]]
+    assert len(rows) == len(repr(Prices()).splitlines()) < 100
 
 
 def test_a_share_is_all_or_nothing_only_if_it_is():

@@ -12,6 +12,7 @@ from dtree_fp._engine.jit import kernel
 from dtree_fp._support import Array, make_many
 from dtree_fp.records.schema import Column
 from dtree_fp.tree.splits import Multiway, Split, Subset, Threshold
+from dtree_fp.tree.thresholds import midpoints
 
 _NO_INTS = np.empty(0, np.int64)
 
@@ -89,15 +90,6 @@ def _read_cuts(
         fields[0, t], fields[1, t], fields[2, t] = node, feature, cut
         fields[3, t], fields[4, t] = column[cut - 1], column[cut]
         fields[7, t] = 1 - (keys[t] & 1) if learn and column[last] >> 32 == MISSING_RANK else -1
-
-
-def midpoints(low: Array, high: Array) -> Array:
-    """Thresholds with `low <= at < high`; infinity where `high` is missing."""
-    middle = low / 2 + high / 2
-    at = np.where((low <= middle) & (middle < high), middle, low)
-    # Next to minus infinity, take the largest finite threshold that separates the two.
-    at = np.where((low == -np.inf) & (high == high), np.nextafter(high, -np.inf), at)
-    return np.where(high == high, at, np.inf)
 
 
 @kernel

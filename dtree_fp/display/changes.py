@@ -33,7 +33,7 @@ class Change:
         name = plain(tree.split.feature)
         match tree.split:
             case Threshold(_, at):
-                return f"split on {name} at {cut_text(at, exact=True)}"
+                return f"split on {name} at {cut_text(at)}"
             case Subset(_, left, right):
                 return f"split on {name} into {left} and {right}"
             case Multiway(_, values):

@@ -102,9 +102,7 @@ def _rank(at: float | date) -> Any:
     return as_datetime(at) if isinstance(at, date) else at
 
 
-def comparison(
-    condition: Condition, *, missing: bool = False, exact: bool = False, most: int = _MOST_LISTED
-) -> str:
+def comparison(condition: Condition, *, missing: bool = False, most: int = _MOST_LISTED) -> str:
     """A condition without its feature's name, such as "<= 2.5", listing at `most` categories.
 
     Most nodes have a route for missing values that no training row took, so it is mentioned
@@ -122,18 +120,18 @@ def comparison(
             text = f"in {{{', '.join(listed)}}}"
         case Interval(_, above, up_to):
             bounds = [(sign, at) for sign, at in ((">", above), ("<=", up_to)) if at is not None]
-            text = " and ".join(f"{sign} {cut_text(at, exact=exact)}" for sign, at in bounds)
+            text = " and ".join(f"{sign} {cut_text(at)}" for sign, at in bounds)
     return (text or KNOWN) + (" or missing" if missing and condition.missing else "")
 
 
-def describe(condition: Condition, *, missing: bool = False, exact: bool = False) -> str:
+def describe(condition: Condition, *, missing: bool = False) -> str:
     """A condition in words, such as "age <= 2.5" or "1 < age <= 2.5"."""
     name = plain(condition.feature)
     match condition:
         case Interval(_, above, up_to) if above is not None and up_to is not None:
-            name = f"{cut_text(above, exact=exact)} < {name}"
+            name = f"{cut_text(above)} < {name}"
             condition = attrs.evolve(condition, above=None)
-    return f"{name} {comparison(condition, missing=missing, exact=exact)}"
+    return f"{name} {comparison(condition, missing=missing)}"
 
 
 def missing_note(node: Node, child: int) -> str:

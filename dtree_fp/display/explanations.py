@@ -8,7 +8,7 @@ import attrs
 from dtree_fp._support.formatting import percent, plain
 from dtree_fp.display.conditions import Condition, Interval, describe, split_conditions
 from dtree_fp.display.conditions import conditions as conditions_of
-from dtree_fp.display.wording import answer_text, cut_text, spread_of, value_text
+from dtree_fp.display.wording import answer_text, spread_of, value_text
 from dtree_fp.records.record import Record
 from dtree_fp.records.schema import is_missing
 from dtree_fp.tree.nodes import Node, Tree, check_tree
@@ -40,7 +40,7 @@ class Step:
         if self.how == "test":
             if not isinstance(self.condition, Interval):
                 return describe(self.condition)
-            test = describe(self.condition, exact=_too_close(self.condition, self.value))
+            test = describe(self.condition)
             return f"{test} (it is {plain(self.value).removesuffix('.0')})"
         reason = {
             "default": "this is the default branch",
@@ -152,9 +152,3 @@ def _steps_from(node: Node, row: Mapping[Any, Any], path: TreePath, share: float
 
 def _unknown(value: Any) -> str:
     return "missing" if is_missing(value) else f"{plain(value)}, not seen here"
-
-
-def _too_close(condition: Interval, value: Any) -> bool:
-    """Whether the shortened threshold would put the value on the wrong side."""
-    at = condition.up_to if condition.above is None else condition.above
-    return isinstance(at, float) and (float(value) > at) != (float(value) > float(cut_text(at)))

@@ -8,23 +8,10 @@ from dtree_fp._support.formatting import amount, counted, percent, plain
 from dtree_fp.tree.nodes import Tree
 from dtree_fp.tree.routing import class_shares
 
-# (significant digits, units in the last place). Values of opposite sign leave the most noise.
-_NOISE = ((6, 64), (14, 2))
 
-
-def cut_text(at: float | date, *, exact: bool = False) -> str:
-    """A threshold in full, less the noise that halving a sum of two decimals leaves."""
-    if isinstance(at, date):
-        return str(at)
-    if not exact and math.isfinite(at):
-        for digits, units in _NOISE:
-            short = float(f"{at:.{digits}g}")
-            # A midpoint that binary can hold, such as 1 or 2.5, comes out exact. A float just
-            # beside one is therefore a value from the data, and its last digits matter.
-            if abs(short - at) <= units * math.ulp(at) and short.as_integer_ratio()[1] > 1024:
-                at = short
-                break
-    return repr(at + 0.0).removesuffix(".0")
+def cut_text(at: float | date) -> str:
+    """A threshold in full, so that what is printed is true of the number printed."""
+    return str(at) if isinstance(at, date) else repr(at + 0.0).removesuffix(".0")
 
 
 def value_text(value: Hashable, spread: float = 0.0) -> str:

@@ -1,18 +1,18 @@
-"""Version 1 of the saved form, which docs/shipping.md specifies, and what it may hold."""
+"""The saved form, which docs/shipping.md specifies, and what it may hold."""
 
 import math
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any
+
+from toolz import unique
 
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Tree
 from dtree_fp.tree.routing import schema_of
-from dtree_fp.tree.splits import (
-    Multiway,
-    Subset,
-    Threshold,
-)
+from dtree_fp.tree.splits import Multiway, Subset, Threshold
 
-FORMAT, VERSION = "dtree_fp.tree", 1
+FORMAT, VERSION = "dtree_fp.tree", 2
 SPLITS: dict[str, tuple[Any, tuple[str, ...]]] = {
     "threshold": (Threshold, ("at",)),
     "subset": (Subset, ("left", "right")),
@@ -36,15 +36,27 @@ def _check_schema(schema: Schema) -> None:
         costs = [cost for row in schema.loss for cost in row]
         require(
             {len(schema.loss), *map(len, schema.loss)} == {len(schema.classes)}
-            and all(0 <= cost < math.inf for cost in costs)
-            and any(costs),
+            and _are_amounts(costs),
             "A loss matrix needs a cost of at least 0 for each pair of classes, and one above 0.",
         )
+    if schema.class_weight is not None:
+        require(
+            len(schema.class_weight) == len(schema.classes) and _are_amounts(schema.class_weight),
+            "Class weights need a factor of at least 0 for each class, and one above 0.",
+        )
+
+
+def _are_amounts(numbers: Sequence[float]) -> bool:
+    return all(0 <= number < math.inf for number in numbers) and any(numbers)
+
+
+def distinct_schemas(parts: list[Tree]) -> list[Schema]:
+    return list(unique(part.schema for part in parts if part.schema))
 
 
 def check_usable(tree: Tree, parts: list[Tree]) -> None:
     """What the constructors leave unchecked, and prediction or pruning relies on."""
-    for schema in {id(part.schema): part.schema for part in parts if part.schema}.values():
+    for schema in distinct_schemas(parts):
         _check_schema(schema)
     for part in parts:
         if stats := part.stats:
@@ -53,8 +65,9 @@ def check_usable(tree: Tree, parts: list[Tree]) -> None:
                 not part.schema or len(sums) == count + len(part.schema.sums),
                 "A node's statistics must hold one number for each class and named sum.",
             )
+            amounts = chain([stats.rows, stats.weight], sums[:count])
             require(
-                all(0 <= amount < math.inf for amount in (stats.rows, stats.weight, *sums[:count])),
+                all(0 <= amount < math.inf for amount in amounts),
                 "A node's rows and weights must be finite and at least 0.",
             )
     whole = schema_of(tree)

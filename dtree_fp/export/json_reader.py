@@ -6,15 +6,11 @@ from typing import Any, get_args
 
 from dtree_fp._support import collector_paused
 from dtree_fp.export.json_format import FORMAT, SPLITS, VERSION, check_usable, require
+from dtree_fp.export.json_migration import node_from_version_1, schema_from_version_1
 from dtree_fp.export.json_values import decode
-from dtree_fp.records.schema import Column, Kind, Schema
+from dtree_fp.records.schema import Column, Kind, Notation, Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, subtrees
-from dtree_fp.tree.splits import (
-    Shares,
-    Surrogate,
-    Surrogates,
-    Threshold,
-)
+from dtree_fp.tree.splits import Shares, Surrogate, Surrogates, Threshold
 
 
 def from_json(text: str | bytes) -> Tree:
@@ -22,7 +18,7 @@ def from_json(text: str | bytes) -> Tree:
 
     >>> dt.from_json('{"format": "dtree_fp.tree", "version": 9}')
     Traceback (most recent call last):
-    ValueError: The tree was saved in format version 9, and this dtree_fp reads version 1. ...
+    ValueError: The tree was saved in format version 9, and this dtree_fp reads up to 2. ...
     """
     import json
 
@@ -39,14 +35,17 @@ def from_json(text: str | bytes) -> Tree:
         if type(version := whole.get("version")) is int and version > VERSION:
             raise ValueError(
                 f"The tree was saved in format version {version}, and this dtree_fp reads "
-                f"version {VERSION}. Upgrade dtree_fp."
+                f"up to {VERSION}. Upgrade dtree_fp."
             )
         with _reading("the top level"):
             _, _, tables, entries = _fields(
                 whole, format=str, version=int, schemas=list, nodes=list
             )
-            require(version == VERSION, f"there is no version {version}")
+            require(version in (1, VERSION), f"there is no version {version}")
             require(bool(entries), "there are no nodes")
+            if version == 1:
+                tables = list(map(schema_from_version_1, tables))
+                entries = list(map(node_from_version_1, entries))
         with _reading("the schemas"):
             schemas = [_read_schema(table) for table in tables]
         made: dict[int, Tree] = {}
@@ -99,8 +98,15 @@ def _read_column(item: Any) -> Column:
 
 
 def _read_schema(item: Any) -> Schema:
-    features, target, extra, sums, loss = _fields(
-        item, features=list, target=dict, extra=list, sums=list, loss=object
+    features, target, extra, sums, loss, class_weight, notation = _fields(
+        item,
+        features=list,
+        target=dict,
+        extra=list,
+        sums=list,
+        loss=object,
+        class_weight=object,
+        notation=dict,
     )
     require(all(isinstance(name, str) for name in sums), "'sums' must hold names")
     require(loss is None or isinstance(loss, list), "'loss' must be a matrix or null")
@@ -110,7 +116,20 @@ def _read_schema(item: Any) -> Schema:
         tuple(map(_read_column, extra)),
         tuple(sums),
         None if loss is None else tuple(map(_numbers, loss)),
+        class_weight=None if class_weight is None else _numbers(class_weight),
+        notation=_read_notation(notation),
     )
+
+
+def _read_notation(item: Any) -> Notation:
+    decimal, marks, date_format = _fields(item, decimal=object, missing=object, date_format=object)
+    require(decimal in (None, ".", ","), "'decimal' must be a point, a comma or null")
+    require(isinstance(date_format, str | None), "'date_format' must be text or null")
+    require(
+        marks is None or (isinstance(marks, list) and all(isinstance(m, str) for m in marks)),
+        "the notation's 'missing' must be a list of text or null",
+    )
+    return Notation(decimal, None if marks is None else tuple(marks), date_format)
 
 
 def _read_split(item: dict[str, Any]) -> Any:

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-from dtree_fp.export.json_format import FORMAT, SPLITS, VERSION, check_usable
+import attrs
+
+from dtree_fp.export.json_format import FORMAT, SPLITS, VERSION, check_usable, distinct_schemas
 from dtree_fp.export.json_values import encode
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, subtrees
-from dtree_fp.tree.splits import (
-    Missing,
-    Shares,
-    Split,
-    Surrogates,
-)
+from dtree_fp.tree.splits import Missing, Shares, Split, Surrogates
 
 
 def to_json(tree: Tree) -> str:
@@ -25,8 +22,7 @@ def to_json(tree: Tree) -> str:
 
     parts = list(subtrees(tree))
     check_usable(tree, parts)  # never write what cannot be read
-    schemas = {id(part.schema): part.schema for part in parts if part.schema}
-    places = {identity: index for index, identity in enumerate(schemas)}
+    places = {schema: index for index, schema in enumerate(distinct_schemas(parts))}
     dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
     lines = []
     finished: list[int] = []
@@ -40,10 +36,10 @@ def to_json(tree: Tree) -> str:
         if stats := part.stats:
             entry["stats"] = encode((stats.rows, stats.weight, stats.risk, *stats.sums))
         if part.schema:
-            entry["schema"] = places[id(part.schema)]
+            entry["schema"] = places[part.schema]
         finished.append(index)
         lines.append(dump(entry))
-    tables = ",\n".join(dump(_write_schema(schema)) for schema in schemas.values())
+    tables = ",\n".join(dump(_write_schema(schema)) for schema in places)
     nodes = ",\n".join(reversed(lines))
     head = f'"format": "{FORMAT}", "version": {VERSION}'
     text = f'{{{head},\n"schemas": [\n{tables}\n],\n"nodes": [\n{nodes}\n]}}\n'
@@ -76,4 +72,6 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "extra": list(map(column, schema.extra)),
         "sums": schema.sums,
         "loss": encode(schema.loss),
+        "class_weight": encode(schema.class_weight),
+        "notation": attrs.asdict(schema.notation),
     }

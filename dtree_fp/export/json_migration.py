@@ -1,0 +1,41 @@
+"""Bringing a file of format version 1 up to today's. Damage is left for the reader to name."""
+
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+_FLOAT32_DIGITS = 9  # no float32 needs more to be told from its neighbours
+_NEW_IN_SCHEMAS = {
+    "class_weight": None,
+    "notation": {"decimal": None, "missing": None, "date_format": None},
+}
+
+
+def schema_from_version_1(schema: Any) -> Any:
+    return _NEW_IN_SCHEMAS | schema if isinstance(schema, dict) else schema
+
+
+def node_from_version_1(node: Any) -> Any:
+    match node:
+        case {"missing": {"surrogates": list(surrogates)} as missing}:
+            node = node | {"missing": missing | {"surrogates": list(map(_with_split, surrogates))}}
+    return _with_split(node)
+
+
+def _with_split(holder: Any) -> Any:
+    match holder:
+        case {"split": {"at": float(at)} as split}:
+            return holder | {"split": split | {"at": _threshold(at)}}
+    return holder
+
+
+def _threshold(at: float) -> float:
+    """A threshold that keeps a float32 value on its side, now that it means its shortest decimal.
+
+    Version 1 held a float32 5.1 as 5.099999904632568, and C4.5 cuts at values of the data.
+    """
+    if at.is_integer() or len(Decimal(repr(at)).as_tuple().digits) <= _FLOAT32_DIGITS:
+        return at
+    narrow = np.float32(at)
+    return max(at, float(str(narrow))) if float(narrow) == at else at
