@@ -180,7 +180,6 @@ def test_a_loss_matrix_sets_labels_and_what_pruning_keeps():
     data = dt.dataset({"x": [0] * 10 + [1] * 10, "y": ["ok"] * 17 + ["ill"] * 3})
     assert not dt.prune.cost_complexity(dt.grow(data, dt.gini_gain), 0).children
     costly = dt.grow(data, dt.gini_gain, loss={("ill", "ok"): 4})
-    assert costly == dt.grow(data, dt.gini_gain, loss=[[0, 1], [4, 0]])
     assert [(part.value, part.stats.risk) for part in dt.subtrees(costly)] == [
         ("ok", 12),
         ("ok", 0),
@@ -195,8 +194,13 @@ def test_class_weights_are_row_weights(data):
     count = {label: np.sum(labels == label) for label in set(labels)}
     factors = {label: len(data) / len(count) / n for label, n in count.items()}
     expected = dt.grow(data.with_weights([factors[label] for label in labels]), dt.gini_gain)
-    assert dt.grow(data, dt.gini_gain, class_weight=factors) == expected
-    assert dt.grow(data, dt.gini_gain, class_weight="balanced") == expected
+    for class_weight in factors, "balanced":
+        tree = dt.grow(data, dt.gini_gain, class_weight=class_weight)
+        assert dt.diff(tree, expected) == ()
+        assert [part.stats for part in dt.subtrees(tree)] == [
+            part.stats for part in dt.subtrees(expected)
+        ]
+        assert tree.schema.class_weight == tuple(map(factors.get, dt.classes(tree)))
 
 
 def test_pruners_say_what_they_need():

@@ -7,6 +7,7 @@ import numpy as np
 
 from dtree_fp._engine import Flat, Landings, Walk
 from dtree_fp._support import Array, lazy
+from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.records.schema import Schema
@@ -40,7 +41,8 @@ class HeldOut:
     """Held-out rows in a tree: where they land, and what any node's answer would cost them."""
 
     def __init__(self, flat: Flat, data: Sequence[Record], error: Error) -> None:
-        self.flat, self.data, self._error = flat, as_dataset(data), error
+        self.flat, self._error = flat, error
+        self.data = weighted_as_trained(flat.schema, as_dataset(data))
         if not len(self.data):
             raise ValueError("The validation set has no rows. Give at least one.")
         self.landings = Walk.of(self.flat, self.data).all_landings()

@@ -19,6 +19,7 @@ from dtree_fp._engine import (
     prune_and_raise,
 )
 from dtree_fp._support import Array
+from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.prune.folding import collapsed, with_statistics
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
@@ -122,7 +123,7 @@ def pessimistic(
         )
     if data is None:
         return collapsed(tree, _unraised(flat, confidence, z))
-    data = as_dataset(data)
+    data = weighted_as_trained(flat.schema, as_dataset(data))
     truth, weight = true_classes(flat.schema, data), flat.stats[0, WEIGHT]
     if (truth < 0).any() or not math.isclose(data.weights.sum(), weight, rel_tol=1e-6):
         raise ValueError(

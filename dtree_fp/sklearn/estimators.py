@@ -245,7 +245,7 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         found = np.array(labels, self._label_type)
         order = found.argsort()
         self.classes_ = found[order]
-        target = Column(data.schema.target.name, "category", tuple(self.classes_.tolist()))
+        target = Column(data.schema.target.name, "ordered", tuple(self.classes_.tolist()))
         data = _retargeted(data, target, order.argsort().astype(np.int32).take(data.targets))
         factors = self.class_weight
         if isinstance(factors, Mapping) and set(labels) <= set(factors):  # a fold can lack a class

@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 from toolz import unique
 
-from dtree_fp.records.schema import Column, Schema
+from dtree_fp.records.costs import merged_classes, with_more_classes
+from dtree_fp.records.schema import Column, Kind, Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, check_tree
 from dtree_fp.tree.routing import CLASS_TIE, best_class, class_shares, schema_of
 from dtree_fp.tree.walks import as_leaf, fold, with_children
@@ -52,7 +53,7 @@ def replace_at(tree: Tree, path: Iterable[int], new: Tree) -> Tree:
     if check_tree(new).value != old.value and _contradicts_stats(new):
         new = attrs.evolve(new, stats=None)
     if new.schema is None and not above and old.schema:
-        new = attrs.evolve(new, schema=old.schema)  # or the tree would forget its columns
+        new = attrs.evolve(new, schema=old.schema)  # or the tree would forget how it was grown
     for node, index in reversed(above):
         new = with_children(node, (*node.children[:index], new, *node.children[index + 1 :]))
     return new
@@ -107,15 +108,19 @@ def _with_new_target(tree: Tree, old: Schema) -> Tree:
     if not (labels or old.classes):
         return tree
     target = Column(old.target.name, "category" if labels else "number", labels)
-    schema = attrs.evolve(old, target=target, sums=(), loss=None)
+    schema = attrs.evolve(old, target=target, sums=(), loss=None, class_weight=None)
+    if (old.loss or old.class_weight) and set(labels) & set(old.classes):
+        # Some old labels remain, and their costs with them.
+        schema = with_more_classes(attrs.evolve(old, sums=()), tuple(unique(old.classes + labels)))
     return _with_fields(tree, lambda _: {"schema": schema, "stats": None})
 
 
 def relabel(tree: Tree, names: Mapping[Any, Any] | Callable[[Any], Any]) -> Tree:
     """The tree with its classes renamed, by a function or a mapping of those that change.
 
-    Probabilities are kept. Classes given one name are merged: their weights add up, each node
-    takes the class that is now best, and a loss matrix no longer applies.
+    Probabilities, class weights and the loss are kept. Classes given one name are merged: their
+    weights add up, each node takes the class that is now best, and the merged class gets the mean
+    of their costs, by their rows in training.
 
     >>> tree = dt.relabel(dt.id3(melons), {"是": "ripe", "否": "unripe"})
     >>> dt.classes(tree), dt.predict_one(tree, {"纹理": "模糊"})
@@ -133,8 +138,13 @@ def relabel(tree: Tree, names: Mapping[Any, Any] | Callable[[Any], Any]) -> Tree
     labels = tuple(unique(renamed.values()))
     position = {label: index for index, label in enumerate(labels)}
     merged = len(labels) < len(renamed)
-    target = Column(whole.target.name, "category", labels)
-    schema = attrs.evolve(whole, target=target, loss=None if merged else whole.loss)
+    if merged:
+        groups = [position[renamed[label]] for label in whole.classes]
+        schema = merged_classes(whole, labels, groups, class_shares(tree, whole.classes))
+    else:
+        kind: Kind = "ordered" if whole.target.kind == "ordered" else "category"
+        schema = attrs.evolve(whole, target=Column(whole.target.name, kind, labels))
+    costs = np.array(schema.loss) if schema.loss else None
 
     def fields(part: Tree) -> dict[str, Any]:
         value, stats = renamed[part.value], None
@@ -144,8 +154,10 @@ def relabel(tree: Tree, names: Mapping[Any, Any] | Callable[[Any], Any]) -> Tree
                 weights[position[renamed[label]]] += weight
             risk = part.stats.risk
             if merged and (total := sum(weights)) > 0:
-                best = best_class(np.array([weights]) / total)[0]
-                value, risk = labels[best], total - weights[best]
+                best = best_class(np.array([weights]) / total, schema.loss)[0]
+                value = labels[best]
+                if part.stats.weight:
+                    risk = total - weights[best] if costs is None else costs[:, best] @ weights
             stats = Stats(part.stats.rows, part.stats.weight, risk, [*weights, *sums[len(own) :]])
         return {"value": value, "stats": stats, "schema": schema}
 

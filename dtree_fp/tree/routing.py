@@ -10,6 +10,7 @@ import numpy as np
 from toolz import concat, unique
 
 from dtree_fp._support import Array, once_per_object
+from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.record import plain
 from dtree_fp.records.schema import Column, Schema, is_missing
 from dtree_fp.tree.nodes import Node, Tree, check_tree, subtrees
@@ -83,14 +84,7 @@ def schema_of(tree: Tree) -> Schema:
     if fractional and all(map(_is_numeric, values)):
         return attrs.evolve(base, features=features)
     labels = tuple(unique([*concat(schema.classes for schema in schemas), *values]))
-    return attrs.evolve(
-        base,
-        features=features,
-        target=base.target
-        if labels == base.classes
-        else Column(base.target.name, "category", labels),
-        loss=base.loss if labels == base.classes else None,
-    )
+    return attrs.evolve(with_more_classes(base, labels), features=features)
 
 
 def classes(tree: Tree) -> tuple[Hashable, ...]:
