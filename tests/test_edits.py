@@ -73,7 +73,7 @@ def test_doing_nothing_returns_the_same_tree(tree):
 
 def test_mapping_every_label_replaces_the_classes():
     tree = dt.map_leaves(dt.id3(melons(), max_depth=1), lambda leaf: leaf.value == "是")
-    assert dt.classes(tree) == (True, False)
+    assert dt.classes(tree) == (False, True)
     assert dt.predict(tree, UNSEEN).tolist() == [False]
     assert_consistent(tree, melons())
 

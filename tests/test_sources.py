@@ -71,7 +71,9 @@ def test_every_source_gives_the_same_dataset(source):
         Column("felled", "date"),
         Column("sold", "datetime"),
     )
-    assert data.schema.target == Column("sound", "category", ("yes", "no"))
+    declared = source is SOURCES["categorical"]
+    kind, classes = ("ordered", ("no", "yes")) if declared else ("category", ("yes", "no"))
+    assert data.schema.target == Column("sound", kind, classes)
     assert [{**r.features, "sound": r.target} for r in data] == ROWS
     count, arrays = read_columns(source(), data.schema.features, [])
     assert count == 4
@@ -103,12 +105,12 @@ def test_roles():
     ("values", "kind", "levels"),
     [
         (["b", "a", "c"], "category", ("b", "a", "c")),
-        ([True, False, True], "category", (True, False)),
-        ([1, 0, 1], "category", (1, 0)),
-        ([1.5, 0.5, 1.5], "category", (1.5, 0.5)),
-        ([7, -2, 5], "whole", (7, -2, 5)),
-        ([2**60 + 1, 2**60, 0], "whole", (2**60 + 1, 2**60, 0)),
-        ([7.0, 2.0, 5.0], "whole", (7.0, 2.0, 5.0)),
+        ([True, False, True], "category", (False, True)),
+        ([1, 0, 1], "category", (0, 1)),
+        ([1.5, 0.5, 1.5], "category", (0.5, 1.5)),
+        ([7, -2, 5], "whole", (-2, 5, 7)),
+        ([2**60 + 1, 2**60, 0], "whole", (0, 2**60, 2**60 + 1)),
+        ([7.0, 2.0, 5.0], "whole", (2.0, 5.0, 7.0)),
         ([7.0, 2.0, 5.5], "number", ()),
     ],
 )
@@ -123,7 +125,8 @@ def test_target_kinds(values, kind, levels, wrap, repeats):
 def test_rare_labels_of_any_type_are_found(dtype):
     y = np.array([100, 0] * 999 + [0, 127, 3, 100]).astype(dtype)
     data = dt.from_arrays(np.zeros((len(y), 1)), y)
-    assert data.schema.classes == tuple(np.array([100, 0, 127, 3]).astype(dtype).tolist())
+    order = [100, 0, 127, 3] if dtype == "U4" else [0, 3, 100, 127]
+    assert data.schema.classes == tuple(np.array(order).astype(dtype).tolist())
     assert_array_equal(data.column("y"), y)
 
 

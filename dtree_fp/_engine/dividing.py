@@ -9,6 +9,7 @@ from dtree_fp._engine.flat import branch_by_level, held_cut
 from dtree_fp._support import Array
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import read_columns
+from dtree_fp.records.precision import float32_cuts
 from dtree_fp.records.schema import MISSING, UNSEEN, Column
 from dtree_fp.tree.routing import column_read_by
 from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, Threshold
@@ -60,6 +61,8 @@ class Divider:
         values = values.take(rows)
         if isinstance(split, Threshold):
             at = np.float64(held_cut(split, column))
+            if values.dtype == np.float32:
+                at = float32_cuts(np.array([at]))[0]
             return np.asarray((values > at).view(np.int8) - np.isnan(values).view(np.int8))
         if split not in self._lookups:
             side = branch_by_level(split)

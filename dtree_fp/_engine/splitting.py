@@ -19,6 +19,7 @@ from dtree_fp._engine.surrogates import find_stand_ins
 from dtree_fp._engine.threads import Workers
 from dtree_fp._engine.traits import Traits
 from dtree_fp._support import Array, filled
+from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import Schema
 
 
@@ -76,6 +77,7 @@ class Splitter:
         for f, (a, b) in enumerate(pairwise([0, *np.bincount(feature).cumsum().tolist()])):
             if a < b:
                 column, found = self.features.columns[f], self.columns[f][rows[:, a:b]]
+                found = as_written(found)
                 if column.is_coded:
                     found = np.where(found < 0, np.nan, found)
                 if column.floors:  # a binned value stands for the top of its bin

@@ -13,6 +13,7 @@ from dtree_fp._support import Array
 from dtree_fp.records import kinds
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import match_cells
+from dtree_fp.records.merging import merged_target
 from dtree_fp.records.schema import MAX_CLASSES, Column, Schema
 from dtree_fp.records.sources import Roles
 from dtree_fp.records.tables import Table, table_of
@@ -78,7 +79,7 @@ def merged(surveys: list[Survey | None], max_bins: int) -> Survey | None:
     schemas = [part.schema for part in parts]
     schema = Schema(
         tuple(map(_merged_column, *(s.features for s in schemas))),
-        _merged_column(*(s.target for s in schemas)),
+        merged_target(s.target for s in schemas),
         tuple(map(_merged_column, *(s.extra for s in schemas))),
     )
     _check_classes(schema.target)

@@ -10,6 +10,7 @@ from dtree_fp._engine.jit import expect, helper, int64, kernel
 from dtree_fp._engine.threads import Workers
 from dtree_fp._support import Array, once_per_object, read_only
 from dtree_fp.records.matching import read_columns
+from dtree_fp.records.precision import float32_cuts
 from dtree_fp.records.schema import MISSING
 
 _INDEX = 0x7FFFFFFF
@@ -58,6 +59,14 @@ def _map_of(flat: Flat) -> tuple[Map, list[int]]:
         tests.flipped, np.concatenate([[0], tests.listed.cumsum()]), tests.codes, tests.sides,
     )  # fmt: skip
     return arrays, used.tolist()
+
+
+def _for_float32(tree: Map, narrow: Array) -> Map:
+    """The map, with cuts that suit the slots whose values are float32."""
+    cuts = tree.cuts.copy()
+    cuts[:, 0] = np.where(narrow[tree.steps[:, 2]], float32_cuts(cuts[:, 0]), cuts[:, 0])
+    test_at = np.where(narrow[tree.test_slot], float32_cuts(tree.test_at), tree.test_at)
+    return tree._replace(cuts=cuts, steps=cuts.view(np.int32), test_at=test_at)
 
 
 @helper
@@ -181,6 +190,9 @@ class Walk:
         self.map, used = _map_of(flat)
         self._columns = [flat.schema.features[f] for f in used]
         self._arrays = tuple(map(column, used))
+        narrow = np.array([array.dtype == np.float32 for array in self._arrays])
+        if narrow.any():
+            self.map = _for_float32(self.map, narrow)
         self._matrix = _in_place(source, self._arrays)
         self._step = max(_ABREAST, _CHUNK_CELLS // max(len(used), 1))
         expect(count / 5)

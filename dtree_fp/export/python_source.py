@@ -18,6 +18,8 @@ def _value(row, name):
     value = row[name if name in row else next((key for key in row if str(key) == name), name)]
     if type(value).__name__ == "Interval":  # from pandas.cut, which the tree knows as text
         return str(value)
+    if type(value).__name__ in ("float32", "float16") and not value.is_integer():
+        value = float(str(value))
     try:
         return None if value != value else value
     except TypeError:  # pandas' NA

@@ -9,8 +9,9 @@ import attrs
 import numpy as np
 
 from dtree_fp._support import Array
+from dtree_fp.records.precision import as_written, is_narrow
 from dtree_fp.records.record import plain
-from dtree_fp.records.schema import MISSING, as_datetime
+from dtree_fp.records.schema import MISSING, as_datetime, in_class_order
 
 EXACT = 2**53  # floats hold every whole number up to here
 _FEW = 512  # up to this many values, a dict beats NumPy's set-up cost
@@ -18,11 +19,15 @@ _FEW = 512  # up to this many values, a dict beats NumPy's set-up cost
 
 @attrs.frozen(eq=False)
 class Labels:
-    """Positions in `levels`, or MISSING. `declared` is the kind, where the source gave one."""
+    """Positions in `levels`, or MISSING.
+
+    `declared` is what the source said of them: "labels" if only that they are not amounts,
+    "category" if it also listed them in an order of its choice, "ordered" if that order ranks them.
+    """
 
     codes: Array
     levels: tuple[Hashable, ...]
-    declared: Literal["category", "ordered"] | None = None
+    declared: Literal["labels", "category", "ordered"] | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -43,7 +48,18 @@ class Labels:
 
     def as_they_appear(self) -> "Labels":
         """With only the levels that occur, in order of first appearance."""
-        order = _first_appearances(self.codes, len(self.levels))
+        return self.with_only(_first_appearances(self.codes, len(self.levels)))
+
+    def in_class_order(self) -> "Labels":
+        """With the levels sorted, if all are numbers or booleans."""
+        levels = in_class_order(self.levels)
+        if levels == self.levels:
+            return self
+        position = {level: code for code, level in enumerate(self.levels)}
+        return self.with_only(np.array([position[level] for level in levels]))
+
+    def with_only(self, order: Array) -> "Labels":
+        """With the levels at these positions, in this order."""
         moved = np.full(len(self.levels) + 1, MISSING, np.int32)
         moved[order] = np.arange(len(order))
         levels = tuple(map(self.levels.__getitem__, order.tolist()))
@@ -75,15 +91,22 @@ def _code_objects(values: Sequence[Any]) -> Labels:
     return Labels(codes, tuple(position)).renamed(map(_level, position))
 
 
+def _code_span(values: Array) -> Labels | None:
+    """Whole numbers or booleans as positions in their range, if that is short."""
+    if values.dtype.kind not in "iub" or not len(values):
+        return None
+    low, high = values.min().item(), values.max().item()
+    if high - low >= len(values) or high >= EXACT:
+        return None
+    span = (False, True)[low : high + 1] if values.dtype.kind == "b" else range(low, high + 1)
+    return Labels(np.subtract(values, low, dtype=np.intp), tuple(span))
+
+
 def _code_array(values: Array) -> Labels:
-    kind = values.dtype.kind
-    if len(values) <= _FEW and kind != "M":
-        return _code_objects(values.tolist())
-    if kind in "iub":
-        low, high = values.min().item(), values.max().item()
-        if high - low < len(values) and high < EXACT:
-            span = (False, True)[low : high + 1] if kind == "b" else range(low, high + 1)
-            return Labels(np.subtract(values, low, dtype=np.intp), tuple(span)).as_they_appear()
+    if len(values) <= _FEW and values.dtype.kind != "M":
+        return _code_objects((as_written(values) if is_narrow(values) else values).tolist())
+    if spanned := _code_span(values):
+        return spanned.as_they_appear()
     # Looking values up among those of a sample is much cheaper than sorting them all.
     levels = np.unique(values[:: len(values) // _FEW + 1])
     codes = np.searchsorted(levels[:-1], values)
@@ -99,8 +122,34 @@ def as_labels(cells: Cells) -> Labels:
     return cells if isinstance(cells, Labels) else _code_array(cells)
 
 
+def as_classes(cells: Cells) -> Labels:
+    """Any cells as classes: in their declared order, or sorted, or else as they appear."""
+    if isinstance(cells, Labels):
+        if cells.declared in ("category", "ordered"):
+            return cells
+        return (cells.as_they_appear() if cells.declared else cells).in_class_order()
+    if spanned := _code_span(cells):
+        if len(spanned.levels) <= 2:  # both ends of a range occur
+            return spanned
+        present = np.flatnonzero(np.bincount(spanned.codes))
+        return spanned if len(present) == len(spanned.levels) else spanned.with_only(present)
+    return _code_array(cells).in_class_order()
+
+
+def taken(cells: Cells, rows: Array) -> Cells:
+    """Some rows' cells, as if the others had never been there."""
+    if not isinstance(cells, Labels):
+        return cells.take(rows)
+    some = attrs.evolve(cells, codes=cells.codes.take(rows))
+    return some if cells.declared else some.as_they_appear()
+
+
 def _from_objects(values: Sequence[Any], name: str) -> Cells:
     types = set(map(type, values))
+    if types == {np.float32}:
+        return np.array(values, np.float32)
+    if np.float32 in types or np.float16 in types:
+        return _from_objects([plain(value) for value in values], name)
     if all(t in (int, float, NoneType) or issubclass(t, np.floating) for t in types):
         try:
             numbers = np.fromiter(values, np.int64 if types == {int} else np.float64, len(values))
@@ -126,6 +175,8 @@ def _from_numpy(values: Array, name: str) -> Cells:
             f"Column {name!r} has shape {values.shape}. Give a 1-D array, with one value a row."
         )
     kind = values.dtype.kind
+    if isinstance(values, np.ma.MaskedArray) and kind == "f":
+        return np.asarray(np.ma.filled(values, np.nan))
     if kind in "OT" or isinstance(values, np.ma.MaskedArray):
         return _from_objects(values.tolist(), name)
     if kind in "US":
@@ -166,10 +217,14 @@ def _from_arrow(column: Any, name: str) -> Cells:
     coded = column if types.is_dictionary(kind) else column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.combine_chunks()
-    levels = tuple(map(_level, coded.dictionary.to_pylist()))
+    found = coded.dictionary
+    found = (
+        found.to_numpy(zero_copy_only=False) if types.is_floating(found.type) else found.tolist()
+    )
+    levels = tuple(map(_level, found))
     labels = Labels(arrow_numbers(coded.indices.cast("int32"), np.int32), levels).renamed(levels)
     if types.is_dictionary(kind):
-        return attrs.evolve(labels, declared="ordered" if kind.ordered else "category")
+        return attrs.evolve(labels, declared="ordered" if kind.ordered else "labels")
     return labels
 
 
@@ -179,7 +234,7 @@ def _from_pandas(column: Any, name: str) -> Cells:
         return _from_numpy(column.to_numpy(), name)
     if dtype.name == "category":
         held = getattr(column, "array", column)
-        levels = tuple(map(_level, held.categories))
+        levels = tuple(map(_level, held.categories.array))
         return Labels(held.codes, levels, "ordered" if dtype.ordered else "category")
     if hasattr(dtype, "pyarrow_dtype") or dtype.kind in "iufM":
         import pyarrow as pa

@@ -9,11 +9,12 @@ import attrs
 import numpy as np
 from toolz import unique
 
-from dtree_fp._support import Array, collector_paused, make_many, once_per_object, read_only
+from dtree_fp._support import Array, collector_paused, make_many, read_only
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import cells_of
-from dtree_fp.records.from_records import encode_records, partial_shares
+from dtree_fp.records.from_records import encode_records, partial_shares, remembered_schemas
 from dtree_fp.records.kinds import Encoded
+from dtree_fp.records.precision import as_written
 from dtree_fp.records.record import Record, make_rows
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.records.tables import as_names, no_such_column
@@ -37,7 +38,17 @@ class Dataset(Sequence[Record]):
     True
     """
 
-    __slots__ = ("__weakref__", "extras", "features", "schema", "shares", "targets", "weights")
+    __slots__ = (
+        "__weakref__",
+        "_hash",
+        "extras",
+        "features",
+        "schema",
+        "shares",
+        "targets",
+        "weights",
+    )
+    _hash: int  # set when it is first asked for
     schema: Schema
     features: tuple[Array, ...]
     targets: Array
@@ -155,7 +166,7 @@ class Dataset(Sequence[Record]):
             encode = kinds.encode_extra if is_extra else kinds.encode_feature
             like, old = group.get(name, (None, np.empty(0)))
             column, new = encode(name, cells, name in declared, like)
-            if column.floors and not (np.isin(new, old) | np.isnan(new)).all():
+            if column.floors and not (np.isin(as_written(new), old) | np.isnan(new)).all():
                 column = kinds.unbinned(column)
             group[name] = column, new
         return self._rebuilt(features.values(), extras.values(), target)
@@ -181,7 +192,9 @@ class Dataset(Sequence[Record]):
         self, features: Iterable[Encoded], extras: Iterable[Encoded], target: Encoded | None = None
     ) -> "Dataset":
         target = target or (self.schema.target, self.targets)
-        return assemble(list(features), target, self.weights, list(extras), self.shares)
+        return assemble(
+            list(features), target, self.weights, list(extras), self.shares, self.schema
+        )
 
     def _mapped(self, change: Callable[[Array], Array]) -> "Dataset":
         return self.from_columns(
@@ -254,12 +267,14 @@ class Dataset(Sequence[Record]):
         if not isinstance(other, Dataset | tuple):
             return NotImplemented
         if isinstance(other, Dataset) and self.schema == other.schema:
-            pairs = zip(_arrays(self), _arrays(other))
+            pairs = _paired_arrays(self, other)
             return all(np.array_equal(a, b, equal_nan=True) for a, b in pairs)
         return len(self) == len(other) and all(a == b for a, b in zip(self, other))
 
     def __hash__(self) -> int:
-        return _hash_of(self)
+        if not hasattr(self, "_hash"):
+            object.__setattr__(self, "_hash", hash(tuple(self)))
+        return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
         parts = self.schema, self.features, self.targets, self.weights, self.extras, self.shares
@@ -276,14 +291,15 @@ class Dataset(Sequence[Record]):
         return f"<Dataset: {counts}, target {self.schema.target.name!r}>"
 
 
-@once_per_object
-def _hash_of(data: Dataset) -> int:
-    return hash(tuple(data))
-
-
 def _arrays(data: Dataset) -> tuple[Array, ...]:
     shares = np.ones(len(data)) if data.shares is None else data.shares
     return *data.features, data.targets, data.weights, shares, *data.extras
+
+
+def _paired_arrays(first: Dataset, second: Dataset) -> Iterator[tuple[Array, Array]]:
+    """The arrays of two datasets of one schema, each pair in one precision."""
+    for one, two in zip(_arrays(first), _arrays(second)):
+        yield (one, two) if one.dtype == two.dtype else (as_written(one), as_written(two))
 
 
 def _joined(*parts: Dataset | tuple[Record, ...]) -> Dataset:
@@ -291,7 +307,7 @@ def _joined(*parts: Dataset | tuple[Record, ...]) -> Dataset:
     if not (first and second):
         return as_dataset(first or second or next(p for p in parts if isinstance(p, Dataset)))
     if isinstance(first, Dataset) and isinstance(second, Dataset) and first.schema == second.schema:
-        arrays = [np.concatenate(pair) for pair in zip(_arrays(first), _arrays(second))]
+        arrays = [np.concatenate(pair) for pair in _paired_arrays(first, second)]
         width = len(first.features)
         targets, weights, shares, *extras = arrays[width:]
         return Dataset.from_columns(
@@ -306,9 +322,17 @@ def assemble(
     weights: Array,
     extras: Sequence[Encoded] = (),
     shares: Array | None = None,
+    origin: Schema | None = None,
 ) -> Dataset:
-    """A dataset of encoded columns."""
+    """A dataset of encoded columns, which keeps the notation and class weights of its `origin`."""
     schema = Schema(tuple(c for c, _ in features), target[0], tuple(c for c, _ in extras))
+    if origin:
+        schema = attrs.evolve(schema, notation=origin.notation)
+    if origin and origin.class_weight and origin.target.name == schema.target.name:
+        factors = dict(zip(origin.classes, origin.class_weight))
+        if not factors.keys().isdisjoint(schema.classes):
+            kept = tuple(factors.get(label, 1.0) for label in schema.classes)
+            schema = attrs.evolve(schema, class_weight=kept)
     return Dataset.from_columns(
         schema, (a for _, a in features), target[1], weights, (a for _, a in extras), shares
     )
@@ -328,4 +352,4 @@ def as_dataset(data: Iterable[Record]) -> Dataset:
             f"This {type(data).__name__} is not a Dataset or a tuple of Records. Make one with "
             "dt.dataset(table, target=...), dt.from_arrays(X, y) or dt.read_csv(path)."
         )
-    return assemble(*encode_records(records))
+    return assemble(*encode_records(records), origin=next(iter(remembered_schemas(records)), None))

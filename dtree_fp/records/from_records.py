@@ -13,8 +13,9 @@ from dtree_fp._support import Array
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import cells_of
 from dtree_fp.records.kinds import Encoded
+from dtree_fp.records.merging import can_merge, merged_column, merged_target
 from dtree_fp.records.record import Record
-from dtree_fp.records.schema import Column
+from dtree_fp.records.schema import Column, Schema
 from dtree_fp.records.tables import table_of
 
 
@@ -25,14 +26,18 @@ def partial_shares(shares: Array) -> Array | None:
     return None if (shares == 1).all() else shares
 
 
-def _merged(columns: Iterable[Column]) -> Column | None:
-    """One column that covers several, in the order of the first; None if they disagree."""
-    distinct: list[Column] = list(unique(columns))
-    if len({column.is_coded for column in distinct}) != 1:
-        return None
-    levels = tuple(unique(chain.from_iterable(column.levels for column in distinct)))
-    same_bins = len({column.floors for column in distinct}) == 1
-    return attrs.evolve(distinct[0] if same_bins else kinds.unbinned(distinct[0]), levels=levels)
+def _merged(
+    columns: Iterable[Column], merge: Callable[[list[Column]], Column] = merged_column
+) -> Column | None:
+    """One column that covers several; None if they disagree, so that the values decide."""
+    distinct = list(unique(columns))
+    return merge(distinct) if can_merge(distinct) else None
+
+
+def remembered_schemas(records: Sequence[Record]) -> list[Schema]:
+    """The schemas that some records came from, each once."""
+    schemas = list(map(attrgetter("schema"), records))
+    return [schema for schema in dict(zip(map(id, schemas), schemas)).values() if schema]
 
 
 def _encode_rows(
@@ -51,12 +56,16 @@ def encode_records(
     def field(name: str) -> list[Any]:
         return list(map(attrgetter(name), records))
 
-    remembered = field("schema")
-    schemas = [s for s in dict(zip(map(id, remembered), remembered)).values() if s is not None]
+    remembered, schemas = field("schema"), remembered_schemas(records)
     name = schemas[0].target.name if schemas else "target"
-    targets, like = cells_of(field("target"), name), _merged(s.target for s in schemas)
+    targets, like = (
+        cells_of(field("target"), name),
+        _merged((s.target for s in schemas), merged_target),
+    )
     if like and not any(isinstance(level, float) or type(level) is int for level in like.levels):
-        like = kinds.widened(like, targets)  # new numbers may be amounts, not further classes
+        wider = kinds.widened(like, targets)  # new numbers may be amounts, not further classes
+        if wider and wider != like:
+            like = merged_target([like, attrs.evolve(wider, kind="category")])
     features: Iterable[Column] = chain.from_iterable(schema.features for schema in schemas)
     if any(schema is None for schema in remembered):  # records made by hand were never binned
         features = map(kinds.unbinned, features)

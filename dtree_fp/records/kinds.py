@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from dtree_fp._support import Array
-from dtree_fp.records.cells import EXACT, Cells, Labels, as_labels, cells_of
+from dtree_fp._support import Array, filled
+from dtree_fp.records.cells import EXACT, Cells, Labels, as_classes, as_labels, cells_of
+from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import MAX_CLASSES, MISSING, Column
 
 Encoded: TypeAlias = tuple[Column, Array]  # the array is new, never the caller's
 
-_DECLARED: dict[str, Any] = {"category": "category", "ordered": "ordered"}
+_DECLARED: dict[str, Any] = {"category": "labels", "ordered": "ordered"}
 _UNITS = {"date": "datetime64[D]", "datetime": "datetime64[us]"}
 
 
@@ -34,11 +35,13 @@ def check_exact(values: Any, name: str) -> None:
             )
 
 
-def float_type(values: Array, name: str) -> Any:
-    """The type that holds an array of numbers, without loss."""
+def as_floats(values: Array, name: str) -> Array:
+    """Numbers as they are held: float32 as it is, and all else as float64. It may not be a copy."""
     if values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
         check_exact((int(values.min()), int(values.max())), name)
-    return np.float32 if values.dtype.kind == "f" and values.itemsize == 4 else np.float64
+    if values.dtype.kind == "f" and values.itemsize == 4:
+        return values.astype(np.float32, copy=False)
+    return as_written(values)
 
 
 def moments_as_floats(values: Array, kind: str) -> Array:
@@ -48,9 +51,15 @@ def moments_as_floats(values: Array, kind: str) -> Array:
 
 
 def _coded(name: str, labels: Labels) -> Encoded:
-    if labels.declared == "category":
+    if labels.declared == "ordered":
+        return Column(name, "ordered", labels.levels), labels.codes.astype(np.int32)
+    if labels.declared:
         labels = labels.as_they_appear()
-    return Column(name, labels.declared or "category", labels.levels), labels.codes.astype(np.int32)
+    return Column(name, "category", labels.levels), labels.codes.astype(np.int32)
+
+
+def _own(values: Array, given: Array) -> Array:
+    return values.copy() if values is given else values
 
 
 def _infer(name: str, cells: Cells) -> Encoded:
@@ -58,7 +67,7 @@ def _infer(name: str, cells: Cells) -> Encoded:
         if cells.dtype.kind == "b":
             return _coded(name, as_labels(cells))
         if cells.dtype.kind != "M":
-            return Column(name), cells.astype(float_type(cells, name))
+            return Column(name), _own(as_floats(cells, name), cells)
         column = Column(name, "date" if np.datetime_data(cells.dtype)[0] in "YMWD" else "datetime")
         return column, moments_as_floats(cells, column.kind)
     levels = cells.levels
@@ -80,10 +89,11 @@ def _within(like: Column | None, cells: Cells) -> Encoded | None:
     """Cells under a coded column that they had before, if it has a level for every one."""
     if like is None or not like.is_coded:
         return None
-    if getattr(cells, "declared", None) not in (None, like.kind):
-        return None
-    if isinstance(cells, Labels) and cells.declared == "ordered" and cells.levels != like.levels:
-        return None
+    if isinstance(cells, Labels) and cells.declared:
+        if like.kind != ("ordered" if cells.declared == "ordered" else "category"):
+            return None
+        if cells.declared == "ordered" and cells.levels != like.levels:
+            return None
     labels = as_labels(cells)
     position = {level: code for code, level in enumerate(like.levels)}
     if not all(level in position for level in labels.levels):
@@ -136,7 +146,7 @@ def _one_to_a_bin(column: Column, values: Array) -> bool:
     """Whether a column has bins, and each known value could be the one that stands for its bin."""
     if not column.floors:
         return False
-    bins = np.searchsorted(column.floors, np.unique(values[~np.isnan(values)]), "right")
+    bins = np.searchsorted(column.floors, as_written(np.unique(values[~np.isnan(values)])), "right")
     return bool((np.diff(bins, prepend=0) > 0).all())
 
 
@@ -191,36 +201,50 @@ def encode_target(
         if cells.dtype.kind in "fM" and not np.isfinite(cells).all():
             _check_known(name, np.isnan(cells))
             _check_known(name, np.isinf(cells), "infinite")
-    if kept := _within(like, cells):
-        return kept
+    is_listed = isinstance(cells, Labels) and cells.declared in ("category", "ordered")
+    if not is_listed and (kept := _within(like, cells)):
+        return _in_class_order(*kept)
     fractional = not isinstance(cells, Labels) and cells.dtype.kind == "f" and _is_fractional(cells)
     numbers = (like and not like.is_coded) or (fractional and _has_three_values(cells))  # type: ignore[arg-type]
     if categorical or not numbers:
-        labels = as_labels(cells)
-        labels = labels.as_they_appear() if labels.declared else labels
+        labels = as_classes(cells)
         count, codes = len(labels.levels), labels.codes.astype(np.int32)
         if categorical or count == 2:
-            return Column(name, "category", labels.levels), codes
+            return Column(name, "ordered" if is_listed else "category", labels.levels), codes
         if not fractional and count <= MAX_CLASSES:
             return Column(name, "whole", labels.levels), codes
-    return Column(name), _infer(name, cells)[1].astype(np.float64, copy=False)
+    return Column(name), as_written(_infer(name, cells)[1])
+
+
+def _in_class_order(target: Column, codes: Array) -> Encoded:
+    if target.kind == "ordered":
+        return target, codes
+    labels = Labels(codes, target.levels).in_class_order()
+    return attrs.evolve(target, levels=labels.levels), labels.codes
+
+
+def row_numbers(given: Any, rows: int, what: str) -> Array:
+    """A new array of one number for each row, such as its "weight"."""
+    cells = cells_of(given, what)
+    if isinstance(cells, Labels):
+        for level in cells.levels:
+            if not isinstance(level, Real | Decimal):
+                raise ValueError(
+                    f"{what.title()}s must be numbers, and {level!r} is not. Correct it."
+                )
+        cells = cells.spread(cells.levels, np.nan, np.float64)
+    if cells.dtype.kind == "M":
+        raise ValueError(f"{what.title()}s must be numbers, not dates. Choose another column.")
+    if len(cells) != rows:
+        raise ValueError(f"There are {len(cells)} {what}s for {rows} rows. Give one for each row.")
+    return _own(as_written(cells), cells)
 
 
 def encode_weights(weights: Any, count: int) -> Array:
     """Checked row weights, as a new array; all 1 for None."""
     if weights is None:
-        return np.ones(count)
-    cells = cells_of(weights, "weight")
-    if isinstance(cells, Labels):
-        for level in cells.levels:
-            if not isinstance(level, Real | Decimal):
-                raise ValueError(f"Weights must be numbers, and {level!r} is not. Correct it.")
-        cells = cells.spread(cells.levels, np.nan, np.float64)
-    if cells.dtype.kind == "M":
-        raise ValueError("Weights must be numbers, not dates. Choose another column.")
-    if len(cells) != count:
-        raise ValueError(f"There are {len(cells)} weights for {count} rows. Give one for each row.")
-    values = cells.astype(np.float64)
+        return filled(count, 1.0, np.float64)
+    values = row_numbers(weights, count, "weight")
     bad = ~((values >= 0) & (values < np.inf))
     if bad.any():
         raise ValueError(
@@ -251,7 +275,7 @@ def decode(column: Column, values: Array) -> Array:
     """The values that an array stands for, with NaN, NaT or None for missing."""
     cells = held_cells(column, values)
     if not isinstance(cells, Labels):
-        return cells
+        return as_written(cells) if column.kind == "number" else cells
     gaps = (None,) if (values < 0).any() else ()
     return level_array(column.levels + gaps).take(values)
 

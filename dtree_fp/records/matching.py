@@ -95,7 +95,7 @@ def match_cells(cells: Cells, column: Column) -> Array:
         if cells.dtype.kind == "M" and column.kind != "number":
             return kinds.moments_as_floats(cells, column.kind)
         if cells.dtype.kind != "M" and column.kind == "number":
-            return cells.astype(kinds.float_type(cells, column.name), copy=False)
+            return kinds.as_floats(cells, column.name)
     labels = as_labels(cells).as_they_appear()
     return labels.spread((_as_number(v, column) for v in labels.levels), np.nan, np.float64)
 

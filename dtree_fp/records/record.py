@@ -36,7 +36,9 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.datetime64) and not np.isnat(value):
         moment = as_datetime(value)
         return moment.date() if np.datetime_data(value.dtype)[0] in "YMWD" else moment
-    if isinstance(value, np.generic):
+    if isinstance(value, np.float32 | np.float16) and not value.is_integer():
+        value = float(str(value))
+    elif isinstance(value, np.generic):
         value = value.item()
     elif type(value).__module__.startswith("pandas") and not is_missing(value):
         return _PANDAS.get(type(value).__name__, identity)(value)

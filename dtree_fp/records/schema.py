@@ -1,7 +1,9 @@
 """What the columns of a table are, and how their values are held in arrays."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import attrs
@@ -33,13 +35,25 @@ def as_datetime(value: date | np.datetime64) -> datetime:
     return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
 
 
+def in_class_order(labels: Iterable[Any]) -> tuple[Hashable, ...]:
+    """Classes with no declared order: sorted if all are numbers or booleans, else as they come.
+
+    >>> in_class_order([2, 0.5]), in_class_order(["b", "a"])
+    ((0.5, 2), ('b', 'a'))
+    """
+    labels = tuple(labels)
+    sortable = all(issubclass(kind, Real | Decimal) for kind in set(map(type, labels)))
+    return tuple(sorted(labels)) if sortable else labels
+
+
 @attrs.frozen(cache_hash=True)
 class Column:
     """A column's name and kind.
 
     Numbers, dates (days since 1970) and datetimes (microseconds since 1970, UTC) are held as
     floats, with NaN for missing. The other kinds are held as int32 positions in `levels`.
-    "whole" is for a target of whole numbers, which can serve as classes or as numbers.
+    "whole" is for a target of whole numbers, which can serve as classes or as numbers. A target
+    is "ordered" if the order of its classes was declared.
 
     >>> melons.schema.target
     Column(name='好瓜', kind='category', levels=('是', '否'))
@@ -106,3 +120,15 @@ class Schema:
     @property
     def classes(self) -> tuple[Hashable, ...]:
         return self.target.levels
+
+    def with_classes_in_order(self) -> "Schema":
+        """With the classes sorted, if all are numbers or booleans. Costs follow their classes."""
+        labels, weights, loss = in_class_order(self.classes), self.class_weight, self.loss
+        position = {label: code for code, label in enumerate(self.classes)}
+        order = [position[label] for label in labels]
+        return attrs.evolve(
+            self,
+            target=attrs.evolve(self.target, levels=labels),
+            class_weight=weights and tuple(weights[code] for code in order),
+            loss=loss and tuple(tuple(loss[true][said] for said in order) for true in order),
+        )

@@ -14,7 +14,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from dtree_fp.records.cells import Cells, cells_of
+from dtree_fp._support import Array
+from dtree_fp._support.errors import InputError, Option
+from dtree_fp.records.cells import Cells, cells_of, taken
 from dtree_fp.records.record import Record, aligned_values
 
 
@@ -52,6 +54,12 @@ class Table:
             )
         return cells
 
+    def take(self, rows: Array) -> "Table":
+        """The table of the rows at some positions."""
+        return Table(
+            self.names, len(rows), lambda at: taken(self.cells(self.names[at]), rows), self.named
+        )
+
 
 def as_names(names: Any) -> tuple[str, ...]:
     """Column names as text, from one name or several."""
@@ -61,13 +69,13 @@ def as_names(names: Any) -> tuple[str, ...]:
     return tuple(map(str, names)) if several else (str(names),)
 
 
-def no_such_column(name: str, names: Collection[str], use: str) -> ValueError:
+def no_such_column(name: str, names: Collection[str], *use: str | Option) -> InputError:
     """The error for a column that is not there, with the nearest name."""
     folded = {other.casefold(): other for other in names}
     close = [folded[match] for match in get_close_matches(name.casefold(), folded, n=1)]
     listed = ", ".join(map(repr, list(names)[:20])) + ", ..." * (len(names) > 20)
     hint = f"Did you mean {close[0]!r}? " if close else ""
-    return ValueError(f"There is no column {name!r} {use}. {hint}The columns are: {listed}.")
+    return InputError(f"There is no column {name!r} ", *use, f". {hint}The columns are: {listed}.")
 
 
 def made_up_names(width: int) -> tuple[str, ...]:

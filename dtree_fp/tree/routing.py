@@ -84,11 +84,17 @@ def schema_of(tree: Tree) -> Schema:
     if fractional and all(map(_is_numeric, values)):
         return attrs.evolve(base, features=features)
     labels = tuple(unique([*concat(schema.classes for schema in schemas), *values]))
-    return attrs.evolve(with_more_classes(base, labels), features=features)
+    if labels != base.classes:
+        base = with_more_classes(base, labels)
+        base = base if grown and grown.target.kind == "ordered" else base.with_classes_in_order()
+    return attrs.evolve(base, features=features)
 
 
 def classes(tree: Tree) -> tuple[Hashable, ...]:
-    """The labels that a tree knows, in order of first appearance; empty if it predicts numbers.
+    """The labels that a tree knows; empty if it predicts numbers.
+
+    They are in their declared order if they have one. Otherwise numbers and booleans are sorted,
+    and other labels are in order of first appearance.
 
     >>> dt.classes(dt.id3(melons))
     ('是', '否')
