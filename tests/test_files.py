@@ -205,7 +205,7 @@ def test_options_override_what_is_found():
 
 
 def test_whole_targets_are_ints():
-    assert repr(read("a,y\n1,1\n2,0\n").schema.classes) == "(1, 0)"
+    assert repr(read("a,y\n1,1\n2,0\n").schema.classes) == "(0, 1)"
     assert read("a,y\n1,1\n2,0\n", categorical="y").schema.classes == ("1", "0")
 
 

@@ -15,7 +15,7 @@ import attrs
 import numpy as np
 
 from dtree_fp._support import Array
-from dtree_fp._support.errors import InputError, Option
+from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp.records.cells import Cells, cells_of, taken
 from dtree_fp.records.record import Record, aligned_values
 
@@ -69,7 +69,7 @@ def as_names(names: Any) -> tuple[str, ...]:
     return tuple(map(str, names)) if several else (str(names),)
 
 
-def no_such_column(name: str, names: Collection[str], *use: str | Option) -> InputError:
+def no_such_column(name: str, names: Collection[str], *use: str | Option | Wording) -> InputError:
     """The error for a column that is not there, with the nearest name."""
     folded = {other.casefold(): other for other in names}
     close = [folded[match] for match in get_close_matches(name.casefold(), folded, n=1)]
