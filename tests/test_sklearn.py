@@ -94,6 +94,72 @@ def test_leaves_and_importances_agree_with_gaps(ours, theirs, y):
     assert model.score(gappy, y) == pytest.approx(peer.score(gappy, y))
 
 
+def never(splits):
+    return splits.sizes[0] < 0
+
+
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        dt.information_gain,
+        dt.veto(dt.information_gain, when=never),
+        dt.above_average(dt.information_gain, then=dt.information_gain),
+        3 * dt.information_gain / 2 - dt.score(never),
+        dt.decrease(lambda sums: dt.entropy(sums["classes"]), statistic=dt.Statistic({"x": "x0"})),
+    ],
+)
+def test_importances_use_the_criterions_own_impurity(criterion):
+    options = {"max_depth": 3, "min_weight_fraction_leaf": 0.05}
+    model = TreeClassifier(criterion, **options).fit(X, LABELS, WEIGHTS)
+    peer = DecisionTreeClassifier(criterion="entropy", **options).fit(X, LABELS, WEIGHTS)
+    model.set_params(criterion=dt.gini_gain)  # it is the fitted criterion that counts
+    assert_allclose(model.feature_importances_, peer.feature_importances_)
+
+
+def shares_of(labels):
+    return np.unique(labels, return_counts=True)[1] / len(labels)
+
+
+def entropy_of(labels):
+    return -shares_of(labels) @ np.log2(shares_of(labels))
+
+
+@pytest.mark.parametrize(
+    ("model", "y", "impurity"),
+    [
+        (TreeClassifier(dt.gain_ratio), LABELS, entropy_of),
+        (TreeClassifier(dt.c45_selection(300)), LABELS, entropy_of),
+        (
+            TreeClassifier(0.9 * dt.gini_gain + dt.information_gain / 10),
+            LABELS,
+            lambda y: 0.9 * (1 - shares_of(y) @ shares_of(y)) + entropy_of(y) / 10,
+        ),
+        (
+            TreeRegressor(
+                dt.decrease(
+                    lambda m: abs(m["squares"] - m["y"] ** 2) ** 0.5,
+                    statistic=dt.variance_reduction.statistic,
+                )
+            ),
+            NUMBERS,
+            np.std,
+        ),
+    ],
+)
+def test_importances_are_the_drops_in_impurity_over_the_rows(model, y, impurity):
+    model.set_params(max_depth=6, min_leaf=20).fit(X, y)
+    drops, pending = np.zeros(4), [(model.tree_, np.arange(len(X)))]
+    for node, rows in pending:
+        if node.children:
+            column = int(node.split.feature[1:])
+            sides = rows[X[rows, column] <= node.split.at], rows[X[rows, column] > node.split.at]
+            drops[column] += len(rows) * impurity(y[rows])
+            drops[column] -= sum(len(side) * impurity(y[side]) for side in sides)
+            pending += zip(node.children, sides)
+    assert np.count_nonzero(drops) > 1
+    assert_allclose(model.feature_importances_, drops / drops.sum())
+
+
 @pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
 def test_frames_with_text_and_gaps_give_the_tree_of_grow(convert):
     model = TreeClassifier(max_depth=3).fit(convert(BIRDS), SPECIES)
@@ -120,6 +186,33 @@ def test_numbers_can_be_categories(categorical):
 def test_a_loss_matrix_is_in_the_order_of_the_sorted_classes():
     model = TreeClassifier(loss=[[0, 5], [1, 0]]).fit([[0]] * 3, ["b", "b", "a"])
     assert model.predict([[0]]).tolist() == ["a"]
+
+
+@pytest.mark.filterwarnings("ignore:loss names")
+@pytest.mark.parametrize(
+    ("labels", "options"),
+    [
+        ([4, 7], {"class_weight": {7: 3, 9: 5}}),
+        ([4, 7], {"loss": {(7, 4): 3, (9, 4): 5}}),
+        (["low", "mid"], {"class_weight": {"low": 1, "mid": 3, "top": 5}}),
+        (["low", "mid"], {"loss": {("mid", "low"): 3, ("top", "low"): 5}}),
+    ],
+)
+def test_costs_may_name_a_class_that_a_fold_lacks(labels, options):
+    common, dear = labels
+    assert TreeClassifier(**options).fit([[0]] * 3, [common, common, dear]).predict([[0]]) == [dear]
+
+
+@pytest.mark.parametrize(
+    "prune", [None, dt.prune.pessimistic, dt.prune.cross_validated, dt.prune.reduced_error]
+)
+def test_class_weights_are_kept_and_applied_once(prune):
+    factors = {"a": 6, "b": 1, "c": 2}
+    model = TreeClassifier(class_weight=factors, prune=prune, max_depth=4).fit(X, LABELS)
+    peer = TreeClassifier(prune=prune, max_depth=4).fit(X, LABELS, [*map(factors.get, LABELS)])
+    assert model.tree_.schema.class_weight == (6, 1, 2)
+    assert_allclose(model.predict_proba(X), peer.predict_proba(X))
+    assert model.tree_.stats == peer.tree_.stats
 
 
 def test_pruners_get_what_they_name():
@@ -196,6 +289,16 @@ def test_in_an_ensemble(ensemble):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
 
 
+@pytest.mark.parametrize(
+    "options", [{"prune": dt.prune.pessimistic}, {"criterion": dt.c45_selection(300)}]
+)
+def test_boosting_with_its_tiny_weights_still_grows_trees(options):
+    member = TreeClassifier(max_depth=3, **options)
+    boosted = AdaBoostClassifier(member, n_estimators=8, random_state=0).fit(X, LABELS)
+    assert_array_equal(boosted.estimators_[0].predict(X), member.fit(X, LABELS).predict(X))
+    assert boosted.score(X, LABELS) > member.score(X, LABELS)
+
+
 def test_scikit_learn_is_an_extra():
     code = (
         "import sys, dtree_fp; assert 'sklearn' not in sys.modules;"
@@ -269,6 +372,11 @@ def test_a_converted_tree_has_names_and_statistics():
     assert from_sklearn(DecisionTreeRegressor().fit([[0], [0]], [1, 2])).value == 1.5
 
 
+def test_a_converted_tree_keeps_its_class_weights():
+    model = DecisionTreeClassifier(class_weight={"c": 4, "a": 2}).fit(X, LABELS)
+    assert from_sklearn(model).schema.class_weight == (2, 1, 4)
+
+
 def test_what_cannot_be_converted_is_refused():
     with pytest.raises(NotFittedError):
         from_sklearn(DecisionTreeClassifier())
@@ -276,5 +384,8 @@ def test_what_cannot_be_converted_is_refused():
         from_sklearn(RandomForestClassifier())
     with pytest.raises(ValueError, match="several outputs"):
         from_sklearn(DecisionTreeClassifier().fit(X, X[:, :2] > 0))
+    doubled = type("Doubled", (DecisionTreeRegressor,), {"predict": lambda self, X: 2 * X})
+    with pytest.raises(TypeError, match="Doubled has its own predict"):
+        from_sklearn(doubled().fit(X, NUMBERS))
     with pytest.raises(ValueError, match="4 different names"):
         from_sklearn(DecisionTreeClassifier().fit(X, LABELS), feature_names=list("aabc"))

@@ -20,7 +20,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from dtree_fp._engine import flat_of
 from dtree_fp.builders.class_costs import ClassWeight, LossLike, weighted
 from dtree_fp.builders.grow import grow
-from dtree_fp.display.importance import importances
+from dtree_fp.builders.options import Categories, GrowOptions, MissingPolicy, Ties
 from dtree_fp.evaluation.folds import train_test_split
 from dtree_fp.evaluation.metrics import Fit
 from dtree_fp.prediction import apply, flat_answers, predict, predict_proba
@@ -29,12 +29,13 @@ from dtree_fp.records.schema import MAX_CLASSES, Column
 from dtree_fp.records.sources import from_arrays
 from dtree_fp.records.tables import Table, table_of
 from dtree_fp.scores.classics import gini_gain, variance_reduction
-from dtree_fp.scores.score import veto
+from dtree_fp.scores.score import Score, veto
 from dtree_fp.scores.selection import Criterion, Selection, as_criterion
 from dtree_fp.scores.statistic import numeric_targets
+from dtree_fp.sklearn.own_importances import own_importances
 from dtree_fp.tree.nodes import Tree, check_tree
 
-_GROW_OPTIONS = inspect.signature(grow).parameters.keys() - {"class_weight"}
+_GROW_OPTIONS = GrowOptions.__optional_keys__
 
 
 def _unfilled(function: Callable[..., Any]) -> set[str]:
@@ -49,15 +50,20 @@ def _retargeted(data: Dataset, target: Column, targets: Array) -> Dataset:
     return Dataset.from_columns(schema, data.features, targets, data.weights)
 
 
-def _with_least_weight(criterion: Criterion, share: float, data: Dataset) -> Criterion:
-    """The criterion, with a veto on any branch that has less than a share of all the weight."""
-    if not 0 <= share <= 0.5:
-        raise ValueError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {share!r}.")
-    if not share:
-        return criterion
+def _is_number_array(values: Any, dimensions: int) -> bool:
+    """Whether scikit-learn's checks, which outlast a small fit, would pass this on unchanged."""
+    return (
+        type(values) is np.ndarray
+        and values.ndim == dimensions
+        and values.dtype.kind in "fiub"
+        and values.size > 0
+    )
+
+
+def _with_least_weight(criterion: Criterion, least: float) -> Criterion:
+    """The criterion, with a veto on any branch that weighs less than `least`."""
     if isinstance(criterion, Selection):
-        return attrs.evolve(criterion, score=_with_least_weight(criterion.score, share, data))
-    least = share * data.weights.sum()
+        return attrs.evolve(criterion, score=_with_least_weight(criterion.score, least))
     return veto(criterion, when=lambda splits: splits.sizes.min(axis=0) < least)
 
 
@@ -73,10 +79,10 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
     min_weight_fraction_leaf: float = 0.0
     min_gain: float | None = None
     max_leaves: int | None = None
-    categories: str = "subsets"
-    missing: str = "learn"
+    categories: Categories = "subsets"
+    missing: MissingPolicy = "learn"
     max_features: int | None = None
-    ties: str = "first"
+    ties: Ties = "first"
     categorical: Sequence[str | int] = ()
     validation_fraction: float = 0.25
     random_state: Any = 0  # not "seed": ensembles set it by this name
@@ -92,12 +98,18 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError("fit requires y to be passed, but the target y is None.")
         if not (self.prune is None or callable(self.prune)):
             raise TypeError("prune must be a function of a tree, such as dt.prune.redundant.")
-        data, criterion = self._task(self._dataset(X, y, sample_weight))
-        criterion = _with_least_weight(criterion, self.min_weight_fraction_leaf, data)
+        share = self.min_weight_fraction_leaf
+        if not 0 <= share <= 0.5:
+            raise ValueError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {share!r}.")
+        data, self._fitted_criterion = self._task(self._dataset(X, y, sample_weight))
+        criterion: Criterion = self._fitted_criterion
+        options = self._grow_options()
+        if share:
+            total = weighted(data, options.get("class_weight")).weights.sum()
+            criterion = _with_least_weight(criterion, share * total)
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31 - 1)
-        options = {name: value for name, value in vars(self).items() if name in _GROW_OPTIONS}
         fit: Fit = partial(grow, score=criterion, seed=seed, **options)
         self.tree_ = fit(data) if self.prune is None else self._pruned(self.prune, data, fit, seed)
         return self
@@ -113,16 +125,19 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     @property
     def feature_importances_(self) -> Array:
-        """`dt.importances` of the tree, in the order of the columns."""
+        """Each column's share of the decrease in the criterion's own impurity, if it has one."""
         check_is_fitted(self)
-        shares = importances(self.tree_)
+        shares = own_importances(self.tree_, self._fitted_criterion)
         return np.array([shares.get(name, 0.0) for name in self._names])
 
-    def _task(self, data: Dataset) -> tuple[Dataset, Criterion]:
+    def _task(self, data: Dataset) -> tuple[Dataset, Score | Selection]:
         """The rows with the kind of target that this estimator is for, and the criterion."""
         raise NotImplementedError
 
-    def _criterion(self, *, for_classes: bool) -> Criterion:
+    def _grow_options(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name in _GROW_OPTIONS}
+
+    def _criterion(self, *, for_classes: bool) -> Score | Selection:
         default = gini_gain if for_classes else variance_reduction
         criterion = as_criterion(default if self.criterion is None else self.criterion)
         if criterion.statistic.predicts_classes != for_classes:
@@ -141,6 +156,11 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _checked(self, X: Any, *, reset: bool) -> Any:
         """A data frame as it is, so that its columns keep their types; all else as an array."""
+        if _is_number_array(X, 2) and not hasattr(self, "feature_names_in_"):
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            if X.shape[1] == self.n_features_in_:
+                return X
         if not hasattr(X, "columns"):
             array = check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
             # NumPy turns the numbers in rows that also hold text into text.
@@ -149,18 +169,20 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _dataset(self, X: Any, y: Any, weight: Any) -> Dataset:
         X, target_name = self._checked(X, reset=True), getattr(y, "name", None)
-        self._names = table_of(X).names
-        listed = np.atleast_1d(np.array(self.categorical, object)).tolist()
-        by_position = dict(enumerate(self._names))
-        declared = [by_position.get(column, column) for column in listed]
-        y = column_or_1d(y, warn=True)
-        if weight is not None:
+        declared = np.atleast_1d(np.array(self.categorical, object)).tolist()
+        if declared:
+            by_position = dict(enumerate(table_of(X).names))
+            declared = [by_position.get(column, column) for column in declared]
+        if not _is_number_array(y, 1):
+            y = column_or_1d(y, warn=True)
+        if weight is not None and not _is_number_array(weight, 1):
             weight = check_array(weight, ensure_2d=False, input_name="sample_weight")
         try:
             data = from_arrays(X, y, weight, categorical=declared)
         except TypeError as error:
             cells = "Each cell of an argument must be a string, a number or a date."
             raise TypeError(f"{error} {cells}") from None
+        self._names = tuple(column.name for column in data.schema.features)
         self._label_type = y.dtype
         if not isinstance(target_name, str) or target_name in ("", *self._names):
             return data
@@ -168,7 +190,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Any) -> Any:
         """New rows, whose columns count by position once scikit-learn has checked their names."""
-        check_is_fitted(self)
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)  # for its error
         X = self._checked(X, reset=False)
         if isinstance(X, np.ndarray):
             return X
@@ -229,12 +252,21 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         placed[:, places] = shares
         return placed
 
+    def _grow_options(self) -> dict[str, Any]:
+        options, factors = super()._grow_options(), self.class_weight
+        labels = self.classes_.tolist()
+        # A number that is no class is one that this fold lacks. Text could be a typo, and
+        # `grow` judges it.
+        if isinstance(factors, Mapping) and not any(isinstance(c, str) for c in [*labels, *factors]):
+            options["class_weight"] = {label: factors.get(label, 1) for label in labels}
+        return options
+
     def _places(self) -> Array:
         """Where the tree's classes are in `classes_`: a pruner may have rewritten the tree."""
         place = {label: i for i, label in enumerate(self.classes_.tolist())}
         return np.array([place[label] for label in flat_of(self.tree_).schema.classes])
 
-    def _task(self, data: Dataset) -> tuple[Dataset, Criterion]:
+    def _task(self, data: Dataset) -> tuple[Dataset, Score | Selection]:
         # The dataset has found the distinct labels, so only those are checked and sorted.
         labels = data.schema.classes
         if not labels or any(isinstance(label, float) and label % 1 for label in labels):
@@ -245,12 +277,10 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         found = np.array(labels, self._label_type)
         order = found.argsort()
         self.classes_ = found[order]
+        # Declaring the order lets a bare loss matrix follow it, whatever the labels' type.
         target = Column(data.schema.target.name, "ordered", tuple(self.classes_.tolist()))
         data = _retargeted(data, target, order.argsort().astype(np.int32).take(data.targets))
-        factors = self.class_weight
-        if isinstance(factors, Mapping) and set(labels) <= set(factors):  # a fold can lack a class
-            factors = {label: factors[label] for label in labels}
-        return weighted(data, factors), self._criterion(for_classes=True)
+        return data, self._criterion(for_classes=True)
 
 
 @attrs.define(slots=False, eq=False, repr=False, kw_only=True)
@@ -272,6 +302,6 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         rows = self._rows(X)
         return predict(self.tree_, rows)
 
-    def _task(self, data: Dataset) -> tuple[Dataset, Criterion]:
+    def _task(self, data: Dataset) -> tuple[Dataset, Score | Selection]:
         numbers = _retargeted(data, Column(data.schema.target.name), numeric_targets(data))
         return numbers, self._criterion(for_classes=False)
