@@ -1,20 +1,22 @@
 """Trees from a Dask DataFrame. Rows stay where they lie; only sums travel."""
 
 from collections.abc import Callable
+from difflib import get_close_matches
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import attrs
 import numpy as np
 from toolz import partition_all
 
 from dtree_fp import prediction
-from dtree_fp._engine import BinnedGrowth, Rules, Workers, flat_of, grown_tree, surveys, tallies
+from dtree_fp._engine import BinnedGrowth, Rules, Workers, column_summaries, flat_of, grown_tree, tallies
 from dtree_fp._support import Array, check_whole, import_extra
-from dtree_fp.builders.class_costs import ClassWeight, LossLike, loss_matrix, weighted
+from dtree_fp.builders.class_costs import loss_matrix, weighted
+from dtree_fp.builders.options import GrowOptions
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
-from dtree_fp.records.sources import assign_roles, dataset
+from dtree_fp.records.sources import Roles, assign_roles
 from dtree_fp.scores.selection import Criterion
 from dtree_fp.scores.statistic import Layout, class_count
 from dtree_fp.tree.nodes import Tree, check_tree
@@ -25,7 +27,6 @@ dask = import_extra("dask", "dask")
 dataframe = import_extra("dask.dataframe", "dask")
 
 _FAN_IN = 4
-_OPTIONS = tuple(attrs.fields_dict(Rules))[1:]
 
 
 def _task(function: Callable[..., Any], *fixed: Any, **named: Any) -> Any:
@@ -49,12 +50,30 @@ def _checked(frame: Any) -> Any:
     return frame
 
 
-def _classes(found: surveys.Survey, declared: bool) -> Dataset:
-    """One row for each class, with its total weight, in the kind that all the rows would have."""
-    target = found.schema.target
-    labels = dataset({target.name: list(target.levels)}, categorical=[target.name] * declared)
-    class_count(labels)
-    return labels.with_weights([found.class_totals[label] for label in target.levels])
+def _check_options(options: GrowOptions) -> None:
+    known = [*grow.__kwdefaults__, *GrowOptions.__annotations__]
+    for name in sorted(options.keys() - known):
+        close = get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
+        raise TypeError(f"dtree_fp.dask.grow has no option {name!r}. {hint}")
+
+
+def _summary(frames: list[Any], roles: Roles, max_bins: int) -> column_summaries.TableSummary:
+    summarise = _task(column_summaries.summarise_partition, roles=roles, max_bins=max_bins)
+    merge = _task(column_summaries.merge_summaries, max_bins=max_bins)
+    summary: column_summaries.TableSummary | None = _reduced(list(map(summarise, frames)), merge)
+    if summary is None or not summary.rows:
+        raise ValueError("The frame has no rows, or all counts are zero. A tree needs at least one.")
+    return summary
+
+
+def _one_row_a_class(schema: Schema, totals: dict[Any, float]) -> Dataset:
+    """Rows that stand for the whole frame, as far as class weights and a loss can tell."""
+    weights = np.array([totals[label] for label in schema.classes])
+    codes = np.arange(len(weights), dtype=np.int32)
+    classes = Dataset.from_columns(Schema((), schema.target), (), codes, weights)
+    class_count(classes)  # which refuses a continuous target
+    return classes
 
 
 def _layout(part: tallies.BinnedPart | None) -> Layout | None:
@@ -74,11 +93,9 @@ def grow(
     ignore: Any = (),
     categorical: Any = (),
     weight: str | None = None,
+    counts: str | None = None,
     extra: Any = (),
-    class_weight: ClassWeight = None,
-    loss: LossLike = None,
-    threads: int | None = None,
-    **options: Any,
+    **options: Unpack[GrowOptions],
 ) -> Tree:
     """`dt.grow` on quantile bins of a Dask DataFrame, with one pass over the rows for each level.
 
@@ -91,45 +108,41 @@ def grow(
     >>> dt.to_dict(dtree_fp.dask.grow(frame, dt.gini_gain, target="species", max_depth=1))
     {'flipper_length_mm': {'<= 206.5': 'Adelie', '> 206.5': 'Gentoo'}}
     """
-    if unknown := sorted(options.keys() - set(_OPTIONS)):
-        raise TypeError(f"grow has no option {unknown[0]!r}. It passes on {', '.join(_OPTIONS)}.")
-    rules = Rules(score, **options)
+    _check_options(options)
+    class_weight, loss = options.pop("class_weight", None), options.pop("loss", None)
+    threads = options.pop("threads", None)
+    rules = Rules(score, **options)  # type: ignore[misc]
     check_whole("max_bins", max_bins, 2)
     if rules.missing == "surrogate":
         raise ValueError(
             "missing='surrogate' needs pairs of features, which tallies do not keep. "
             "Use missing='learn' or missing='fractional'."
         )
-    if weight is not None and not isinstance(weight, str | int):
-        raise TypeError("weight must name a column of the frame. Add the weights as a column.")
+    for option, given in ("weight", weight), ("counts", counts):
+        if not isinstance(given, str | int | None):
+            raise TypeError(f"{option} must name a column of the frame. Add it as a column.")
     statistic, by_name = rules.score.statistic, {str(c): c for c in _checked(frame).columns}
     labelled = statistic.predicts_classes
     if not labelled and (class_weight is not None or loss is not None):
         raise ValueError("class_weight and loss need a score for classes, such as dt.gini_gain.")
-    roles = assign_roles(tuple(by_name), target, ignore, categorical, weight, extra)
-    needed = {*roles.features, roles.target, roles.weight, *roles.extra}
+    roles = assign_roles(tuple(by_name), target, ignore, categorical, weight, extra, counts)
+    needed = {*roles.features, roles.target, roles.weight, roles.counts, *roles.extra}
     frames = frame[[column for name, column in by_name.items() if name in needed]].to_delayed()
 
-    survey = _task(surveys.survey, roles=roles, labelled=labelled, max_bins=max_bins)
-    found = _reduced(list(map(survey, frames)), _task(surveys.merged, max_bins=max_bins))
-    if found is None:
-        raise ValueError("The frame has no rows. A tree needs at least one.")
-    bins = [own.at_most(max_bins) for own in found.bins]
-    features = tuple(own.describe(c) for c, own in zip(found.schema.features, bins))
-    schema, factors, matrix = attrs.evolve(found.schema, features=features), None, None
+    found = _summary(frames, roles, max_bins)
+    bins = [feature.bins.at_most(max_bins) for feature in found.features]
+    features = tuple(own.describe(feature.column) for feature, own in zip(found.features, bins))
+    extras = tuple(summary.column for summary in found.extras)
+    schema = Schema(features, column_summaries.final_target(found.target), extras)
+    factors, matrix = None, None
     if labelled:
-        declared = (
-            roles.target in roles.categorical or frame.dtypes[by_name[roles.target]] == "category"
-        )
-        classes = _classes(found, declared)
-        schema = Schema(features, classes.schema.target, schema.extra)
-        factors = weighted(classes, class_weight).weights / np.where(
-            classes.weights, classes.weights, 1
-        )
+        classes = weighted(_one_row_a_class(schema, found.class_totals), class_weight)
+        schema = attrs.evolve(schema, class_weight=classes.schema.class_weight)
+        factors = None if schema.class_weight is None else np.array(schema.class_weight)
         matrix = loss_matrix(classes, loss, statistic)
 
     encode = _task(
-        surveys.encoded, roles=roles, schema=schema, bins=bins, factors=factors, statistic=statistic
+        column_summaries.encode_partition, roles=roles, schema=schema, bins=bins, factors=factors, statistic=statistic
     )
     parts = dask.persist(*map(encode, frames))
     layouts = dask.compute(*map(_task(_layout), parts))
@@ -171,4 +184,6 @@ def predict(tree: Tree, frame: Any) -> Any:
     '否'
     """
     each = partial(_predicted, check_tree(tree))
-    return _checked(frame).map_partitions(each, meta=each(frame._meta))
+    # Dask's own empty frame has a placeholder among any categories that are not yet known.
+    no_rows = _checked(frame)._meta.astype(object)
+    return frame.map_partitions(each, meta=each(no_rows))

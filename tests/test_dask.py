@@ -128,6 +128,95 @@ def test_folds_run_on_a_cluster(client):
     ) == dt.cross_validate(data, fit, folds=3)
 
 
+def joined(*parts):
+    """A frame whose partitions keep their own types, as those of separate files do."""
+    tables = [pd.DataFrame(part) for part in parts]
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(list(map(dask.delayed, tables)), tables[0][:0], verify_meta=False)
+
+
+def ranked(values, order):
+    return pd.Categorical(values, order, ordered=True)
+
+
+DAYS = pd.to_datetime(["2021-03-01", "2021-03-05"])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "whole"),
+    [
+        ([1, 2], [2.5, np.nan], [1, 2, 2.5, None]),
+        ([np.nan] * 2, ["oak", "elm"], [None, None, "oak", "elm"]),
+        ([None] * 2, DAYS, [None, None, *DAYS]),
+        (pd.to_datetime([None] * 2), [3, 4], [None, None, 3, 4]),
+        (pd.array([None] * 2, "string"), np.float32([0.3, 0.7]), [None, None, 0.3, 0.7]),
+        ([True, False], [None, True], [True, False, None, True]),
+        (pd.Categorical([7, 3]), pd.Categorical([5, 7], [7, 5]), pd.Categorical([7, 3, 5, 7])),
+        (["oak", "elm"], pd.Categorical(["fir", "oak"]), ["oak", "elm", "fir", "oak"]),
+        ([np.nan] * 2, ranked([1, 2], [2, 3, 1]), ranked([None, None, 1, 2], [2, 3, 1])),
+    ],
+)
+def test_a_feature_whose_type_differs_between_partitions(first, second, whole):
+    frame = joined({"x": first, "y": ["p", "q"]}, {"x": second, "y": ["q", "p"]})
+    data = dt.dataset({"x": whole, "y": list("pqqp")})
+    tree = dtd.grow(frame, dt.gini_gain)
+    assert tree == dt.grow(data, dt.gini_gain)
+    assert dtd.predict(tree, frame).compute().tolist() == dt.predict(tree, data).tolist()
+
+
+@pytest.mark.parametrize("column", ["x", "y"])
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ([1, 2], ["1", "few"], "numbers in one partition and labels in another"),
+        ([True, False], [2, 3], "labels in one partition and numbers in another"),
+        (DAYS, [2, 3], "and numbers in another"),
+        (np.float32([0.3, 0.7]), [0.3, 0.7], "float32 numbers in one partition and numbers"),
+        (ranked([1, 2], [1, 2]), ranked([1, 2], [2, 1]), r"\(1, 2\) in one .* \(2, 1\) in another"),
+        (ranked([1, 2], [1, 2]), pd.Categorical([1, 2]), "ordered categories in one partition"),
+    ],
+)
+def test_partitions_that_disagree_are_refused(column, first, second, message):
+    usual = {"x": [0, 1], "y": [0, 1]}
+    with pytest.raises(ValueError, match=f"Column '{column}' .*{message}"):
+        dtd.grow(joined(usual | {column: first}, usual | {column: second}), dt.gini_gain)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "classes"),
+    [
+        ([5, 5], [9, 1], (1, 5, 9)),
+        ([True, True], [False, True], (False, True)),
+        ([1.5, 1.5], [0.5, 0.5], (0.5, 1.5)),
+        ([2, 2], [1.0, 0.0], (0, 1, 2)),
+        (["q", "q"], ["r", "p"], ("q", "r", "p")),
+        (ranked([1, 1], [3, 2, 1]), ranked([3, 1], [3, 2, 1]), (3, 2, 1)),
+        (pd.Categorical(["r", "q"]), pd.Categorical(["q", "p"]), ("q", "r", "p")),
+    ],
+)
+def test_classes_come_in_the_local_order(first, second, classes):
+    frame = joined({"x": [0, 1], "y": first}, {"x": [2, 3], "y": second})
+    tree = dtd.grow(frame, dt.gini_gain, class_weight="balanced")
+    assert dt.classes(tree) == classes
+    assert_alike(tree, dt.grow(dt.dataset(frame.compute()), dt.gini_gain, class_weight="balanced"))
+
+
+@pytest.mark.parametrize("column", ["b", "c", "day", "y"])
+def test_categories_that_are_not_yet_known(column):
+    frame = in_parts(LABELLED[:200], [3, 40]).astype({column: "category"})
+    tree, table = dtd.grow(frame, dt.gini_gain, categories="one_vs_rest"), frame.compute()
+    assert tree == dt.grow(dt.dataset(table), dt.gini_gain, categories="one_vs_rest")
+    assert dtd.predict(tree, frame).compute().tolist() == dt.predict(tree, table).tolist()
+
+
+@pytest.mark.parametrize("score", [dt.gini_gain, dt.variance_reduction])
+def test_a_row_with_a_count_stands_for_that_many(score):
+    table = LABELLED[:90].assign(n=[0] * 10 + [0, 1, 2, 7] * 20)
+    long = table.loc[table.index.repeat(table.n)].drop(columns="n")
+    tree = dtd.grow(in_parts(table, [10, 50]), score, counts="n", min_leaf=8)
+    assert_alike(tree, dt.grow(dt.dataset(long), score, min_leaf=8))
+
+
 def test_coarse_bins_keep_thresholds_in_the_original_units():
     table = pd.DataFrame({"x": RANDOM.normal(1e6, 1, 20_000)})
     table["y"] = table.x + RANDOM.normal(size=len(table))
@@ -142,7 +231,8 @@ def test_coarse_bins_keep_thresholds_in_the_original_units():
     [
         ({"missing": "surrogate"}, "Use missing='learn'"),
         ({"weight": [1, 2]}, "must name a column"),
-        ({"max_dept": 2}, "no option 'max_dept'"),
+        ({"max_dept": 2}, "dask.grow has no option 'max_dept'. Did you mean 'max_depth'"),
+        ({"counts": [1, 2]}, "counts must name a column"),
         ({"target": "a"}, "continuous"),
         ({"target": "z"}, "'z'"),
     ],

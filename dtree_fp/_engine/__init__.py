@@ -1,8 +1,9 @@
 """The private engine, where all mutation lives. This module is the only way in."""
 
-from dtree_fp._engine import surveys, tallies
+from dtree_fp._engine import tallies
 from dtree_fp._engine.binned_growth import BinnedGrowth
 from dtree_fp._engine.bins import Bins
+from dtree_fp._engine.distributed import column_summaries
 from dtree_fp._engine.dividing import Divider, Part
 from dtree_fp._engine.entries import keeping_sort, take_sharing_sort
 from dtree_fp._engine.flat import RISK, ROWS, WEIGHT, Flat, flat_of, grown_tree
@@ -39,6 +40,7 @@ __all__ = [
     "Workers",
     "all_candidates",
     "clock",
+    "column_summaries",
     "describe_groups",
     "estimated_errors",
     "expect",
@@ -48,7 +50,6 @@ __all__ = [
     "keeping_sort",
     "prune_and_raise",
     "stand_ins_for",
-    "surveys",
     "take_sharing_sort",
     "tallies",
     "tree_schema",

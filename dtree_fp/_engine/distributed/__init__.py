@@ -1,0 +1,1 @@
+"""Growth from a table that lies in partitions."""
