@@ -10,7 +10,15 @@ import numpy as np
 from toolz import partition_all
 
 from dtree_fp import prediction
-from dtree_fp._engine import BinnedGrowth, Rules, Workers, column_summaries, flat_of, grown_tree, tallies
+from dtree_fp._engine import (
+    BinnedGrowth,
+    Rules,
+    Workers,
+    column_summaries,
+    flat_of,
+    grown_tree,
+    tallies,
+)
 from dtree_fp._support import Array, check_whole, import_extra
 from dtree_fp.builders.class_costs import loss_matrix, weighted
 from dtree_fp.builders.options import GrowOptions
@@ -51,7 +59,7 @@ def _checked(frame: Any) -> Any:
 
 
 def _check_options(options: GrowOptions) -> None:
-    known = [*grow.__kwdefaults__, *GrowOptions.__annotations__]
+    known = [*(grow.__kwdefaults__ or ()), *GrowOptions.__annotations__]
     for name in sorted(options.keys() - known):
         close = get_close_matches(name, known, n=1)
         hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
@@ -63,7 +71,9 @@ def _summary(frames: list[Any], roles: Roles, max_bins: int) -> column_summaries
     merge = _task(column_summaries.merge_summaries, max_bins=max_bins)
     summary: column_summaries.TableSummary | None = _reduced(list(map(summarise, frames)), merge)
     if summary is None or not summary.rows:
-        raise ValueError("The frame has no rows, or all counts are zero. A tree needs at least one.")
+        raise ValueError(
+            "The frame has no rows, or all counts are zero. A tree needs at least one."
+        )
     return summary
 
 
@@ -142,7 +152,12 @@ def grow(
         matrix = loss_matrix(classes, loss, statistic)
 
     encode = _task(
-        column_summaries.encode_partition, roles=roles, schema=schema, bins=bins, factors=factors, statistic=statistic
+        column_summaries.encode_partition,
+        roles=roles,
+        schema=schema,
+        bins=bins,
+        factors=factors,
+        statistic=statistic,
     )
     parts = dask.persist(*map(encode, frames))
     layouts = dask.compute(*map(_task(_layout), parts))

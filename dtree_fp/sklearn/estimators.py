@@ -257,7 +257,9 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         labels = self.classes_.tolist()
         # A number that is no class is one that this fold lacks. Text could be a typo, and
         # `grow` judges it.
-        if isinstance(factors, Mapping) and not any(isinstance(c, str) for c in [*labels, *factors]):
+        if isinstance(factors, Mapping) and not any(
+            isinstance(c, str) for c in [*labels, *factors]
+        ):
             options["class_weight"] = {label: factors.get(label, 1) for label in labels}
         return options
 
