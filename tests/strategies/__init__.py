@@ -3,9 +3,13 @@
 from tests.strategies.hand_built import AWKWARD_NAME, rows, trees
 from tests.strategies.tabular import (
     CATEGORIES,
+    POLICIES,
+    class_costs,
     datasets,
+    draws,
     grow_options,
     grown_trees,
+    limits,
     problems,
     tables,
 )
@@ -13,9 +17,13 @@ from tests.strategies.tabular import (
 __all__ = [
     "AWKWARD_NAME",
     "CATEGORIES",
+    "POLICIES",
+    "class_costs",
     "datasets",
+    "draws",
     "grow_options",
     "grown_trees",
+    "limits",
     "problems",
     "rows",
     "tables",

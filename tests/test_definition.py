@@ -1,0 +1,142 @@
+"""Whole trees equal those of an independent definition, on small tables and on medium ones."""
+
+import random
+from statistics import fmean
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dtree_fp as dt
+from tests import strategies
+from tests.definition import quinlan
+from tests.definition.agreement import Referee, assert_same_tree, rules_for
+from tests.definition.rows import rows_of
+from tests.strategies.tabular import Feature, as_dataset, table_of
+
+pytestmark = pytest.mark.properties
+
+EXAMPLES = int(__import__("os").environ.get("EXAMPLES", 35))
+
+
+@st.composite
+def fits(draw, **search):
+    """A table, an impurity that suits it, and options for `grow`."""
+    impurity = draw(st.sampled_from(["gini", "entropy", "variance"]))
+    table = draw(strategies.tables("numbers" if impurity == "variance" else "classes", varied=True))
+    options = draw(strategies.grow_options(**search)) | draw(strategies.limits())
+    if impurity != "variance":
+        options |= draw(strategies.class_costs(sorted(set(table["y"]))))
+    return table, impurity, options
+
+
+def medium_table(rows, classes, weights=(1.0,), gaps=0.1):
+    features = [
+        Feature("eighths", 256, gaps, 1),
+        Feature("tenths", 12, 0, -0.6),
+        Feature("category", 5, gaps, 0.7),
+        Feature("category", 40, gaps / 2, 0.8),
+        Feature("ordered", 7, gaps, 0.5),
+        Feature("date", 256, 0, -0.8),
+        Feature("category", 2, 0, 0.2),
+    ]
+    seeded = random.Random(rows)
+    cells = [seeded.randbytes(2 * len(features) + 2) for _ in range(rows)]
+    return as_dataset(table_of(cells, features, classes, 1, weights))
+
+
+def counted_tables():
+    """Tables whose weights can be read as counts of rows."""
+    tables = strategies.tables(rows=60, varied=True)
+    return tables.filter(lambda table: fmean(filter(None, table["w"])) >= 1)
+
+
+@pytest.mark.parametrize("missing", strategies.POLICIES)
+@pytest.mark.parametrize("categories", strategies.CATEGORIES)
+def test_grow_equals_the_definition(categories, missing):
+    referee = Referee()
+
+    @settings(max_examples=EXAMPLES)
+    @given(fits(categories=[categories], missing=[missing]))
+    def check(fit):
+        table, impurity, options = fit
+        referee.check_growth(as_dataset(table), impurity, **options)
+
+    check()
+    referee.assert_was_strict(nodes=50)
+
+
+def test_with_random_draws_each_split_is_the_best_of_some_draw():
+    referee = Referee()
+
+    @given(fits(), strategies.draws())
+    def check(fit, draws):
+        table, impurity, options = fit
+        referee.check_growth(as_dataset(table), impurity, **options, **draws)
+
+    check()
+    referee.assert_was_strict(nodes=100)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "weights", "impurity", "options"),
+    [
+        (1500, 2, (1.0,), "gini", {"max_leaves": 20}),
+        (1000, 12, (1.0,), "entropy", {"categories": "by_mean", "min_leaf": 5}),
+        (600, 12, (1.0, 0.0, 2.5), "gini", {"categories": "one_vs_rest", "missing": "surrogate"}),
+        (300, 5, (1.0,), "gini", {"class_weight": "balanced", "min_split": 30}),
+        (500, 3, (0.1, 0.7), "entropy", {"categories": "multiway", "missing": "fractional"}),
+        (400, 2, (1.0,), "entropy", {"categories": "by_mean", "missing": "fractional"}),
+        (1200, None, (1.0,), "variance", {"categories": "by_mean", "min_leaf": 7}),
+        (700, None, (1.0, 2.0), "variance", {"missing": "surrogate", "max_depth": 4}),
+    ],
+)
+def test_grow_equals_the_definition_on_medium_tables(rows, classes, weights, impurity, options):
+    referee = Referee()
+    referee.check_growth(medium_table(rows, classes, weights), impurity, **options)
+    referee.assert_was_strict(nodes=10)
+
+
+@settings(max_examples=3 * EXAMPLES)
+@given(counted_tables(), st.booleans(), st.sampled_from([0.25, 0.5]), st.sampled_from([2, 1, 3.5]))
+def test_c45_equals_the_definition(table, prune, confidence, min_weight):
+    data = as_dataset(table)
+    options = {"prune": prune, "confidence": confidence, "min_weight": min_weight}
+    defined = quinlan.c45(rows_of(data), rules_for(data, "entropy"), **options)
+    assert_same_tree(dt.c45(data, **options), defined)
+
+
+@pytest.mark.parametrize(
+    ("rows", "classes", "weights"), [(1500, 2, (1.0,)), (500, 12, (1.0,)), (300, 3, (1.0, 2.5))]
+)
+def test_c45_equals_the_definition_on_medium_tables(rows, classes, weights):
+    data = medium_table(rows, classes, weights)
+    assert_same_tree(dt.c45(data), quinlan.c45(rows_of(data), rules_for(data, "entropy")))
+
+
+def check_pruning(data, options, confidence):
+    """Says whether raising changed the result."""
+    grown = dt.grow(data, dt.information_gain, **options)
+    arguments = grown, rows_of(data), rules_for(data, "entropy"), confidence
+    plain, raised = quinlan.pessimistic(*arguments, raising=False), quinlan.pessimistic(*arguments)
+    assert_same_tree(dt.prune.pessimistic(grown, confidence), plain)
+    assert_same_tree(dt.prune.pessimistic(grown, confidence, data=data), raised)
+    return raised != plain
+
+
+@settings(max_examples=2 * EXAMPLES)
+@given(counted_tables(), strategies.grow_options(), st.sampled_from([0.25, 0.5, 0.05]))
+def test_pessimistic_pruning_equals_the_definition(table, options, confidence):
+    check_pruning(as_dataset(table), options, confidence)
+
+
+@pytest.mark.parametrize("missing", strategies.POLICIES)
+@pytest.mark.parametrize("categories", ["multiway", "one_vs_rest"])
+def test_subtree_raising_equals_the_definition(categories, missing):
+    options = {"categories": categories, "missing": missing}
+    tables = [
+        medium_table(rows, classes, weights).select(["f1", "f2", "f4", "f6"])
+        for rows, classes, weights in [(150, 2, (1.0,)), (200, 3, (1.0, 2.5)), (300, 4, (1.0,))]
+    ]
+    was_raised = [check_pruning(data, options, 0.25) for data in tables]
+    assert any(was_raised)
