@@ -16,15 +16,15 @@ from tests.strategies.tabular import Feature, as_dataset, table_of
 
 pytestmark = pytest.mark.properties
 
-EXAMPLES = int(__import__("os").environ.get("EXAMPLES", 35))
+EXAMPLES = 35  # for each pair of a category mode and a missing policy
 
 
 @st.composite
-def fits(draw, **search):
+def fits(draw, categories=strategies.EVERY_CATEGORY_MODE, missing=strategies.POLICIES):
     """A table, an impurity that suits it, and options for `grow`."""
     impurity = draw(st.sampled_from(["gini", "entropy", "variance"]))
     table = draw(strategies.tables("numbers" if impurity == "variance" else "classes", varied=True))
-    options = draw(strategies.grow_options(**search)) | draw(strategies.limits())
+    options = draw(strategies.grow_options(categories, missing)) | draw(strategies.limits())
     if impurity != "variance":
         options |= draw(strategies.class_costs(sorted(set(table["y"]))))
     return table, impurity, options
@@ -52,7 +52,7 @@ def counted_tables():
 
 
 @pytest.mark.parametrize("missing", strategies.POLICIES)
-@pytest.mark.parametrize("categories", strategies.CATEGORIES)
+@pytest.mark.parametrize("categories", strategies.EVERY_CATEGORY_MODE)
 def test_grow_equals_the_definition(categories, missing):
     referee = Referee()
 

@@ -156,7 +156,7 @@ def is_large_enough(sums, column, rules):
 
 
 def scored(groupings, table, rows, column, rules):
-    """The groupings that `min_leaf` allows. Rows that are left out of the search dilute the gain."""
+    """The groupings that `min_leaf` allows. Rows left out of the search dilute the gain."""
 
     def loss(sums):
         return sums.weight * IMPURITIES[rules.impurity](sums.means)

@@ -3,6 +3,7 @@
 from tests.strategies.hand_built import AWKWARD_NAME, rows, trees
 from tests.strategies.tabular import (
     CATEGORIES,
+    EVERY_CATEGORY_MODE,
     POLICIES,
     class_costs,
     datasets,
@@ -17,6 +18,7 @@ from tests.strategies.tabular import (
 __all__ = [
     "AWKWARD_NAME",
     "CATEGORIES",
+    "EVERY_CATEGORY_MODE",
     "POLICIES",
     "class_costs",
     "datasets",

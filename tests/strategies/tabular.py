@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 import dtree_fp as dt
 
-CATEGORIES = ("subsets", "multiway", "one_vs_rest", "by_mean")
+# "by_mean" stands apart: where levels have equal means, its candidates depend on their order.
+CATEGORIES = ("subsets", "multiway", "one_vs_rest")
+EVERY_CATEGORY_MODE = (*CATEGORIES, "by_mean")
 POLICIES = ("learn", "fractional", "surrogate")
 
 GRADES = ("poor", "fair", "good", "fine", "great", "superb", "perfect")
