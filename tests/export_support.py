@@ -1,16 +1,21 @@
 """Trees of known shape, and ways to run exported code."""
 
+import os
 import sqlite3
 from datetime import date
 from functools import cache
 from pathlib import Path
 
 import duckdb
+from toolz import partition
 
 import dtree_fp as dt
 from tests.strategies import AWKWARD_NAME
 
 DATA = Path(__file__).parents[1] / "data"
+# A connection string for a PostgreSQL on which the tests may make temporary tables.
+POSTGRES = os.environ.get("DTREE_FP_TEST_POSTGRES")
+DATABASES = ("sqlite", "duckdb", "postgres") if POSTGRES else ("sqlite", "duckdb")
 TYPES = {
     "x": "DOUBLE PRECISION",
     AWKWARD_NAME: "DOUBLE PRECISION",
@@ -64,7 +69,17 @@ def python_module(tree, **options):
 
 
 @cache
-def _database(dialect):
+def connection(dialect):
+    if dialect == "postgres":
+        import psycopg
+
+        return psycopg.connect(
+            POSTGRES,
+            autocommit=True,
+            cursor_factory=psycopg.RawCursor,
+            prepare_threshold=None,
+            options="-c jit=off",
+        )
     return sqlite3.connect(":memory:") if dialect == "sqlite" else duckdb.connect()
 
 
@@ -76,13 +91,13 @@ def stored(value, dialect):
 
 
 def run_sql(tree, rows, dialect, types=TYPES, **options):
-    database, names = _database(dialect), list(rows[0])
+    database, names = connection(dialect), list(rows[0])
     columns = ", ".join('"' + name.replace('"', '""') + f'" {types[name]}' for name in names)
-    database.execute("DROP TABLE IF EXISTS t")
-    database.execute(f"CREATE TABLE t (place INTEGER, {columns})")
-    database.execute(
-        "INSERT INTO t VALUES " + ", ".join([f"(?{', ?' * len(names)})"] * len(rows)),
-        [stored(c, dialect) for i, row in enumerate(rows) for c in (i, *map(row.get, names))],
-    )
+    cells = [stored(c, dialect) for i, row in enumerate(rows) for c in (i, *map(row.get, names))]
+    marks = [f"${i + 1}" if dialect == "postgres" else "?" for i in range(len(cells))]
+    tuples = ", ".join(f"({', '.join(row)})" for row in partition(1 + len(names), marks))
+    database.execute(f"DROP TABLE IF EXISTS {'pg_temp.t' if dialect == 'postgres' else 't'}")
+    database.execute(f"CREATE TEMPORARY TABLE t (place INTEGER, {columns})")
+    database.execute(f"INSERT INTO t VALUES {tuples}", cells)
     query = f"SELECT {dt.to_sql(tree, dialect=dialect, **options)} FROM t ORDER BY place"
     return [answer for (answer,) in database.execute(query).fetchall()]

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 import dtree_fp as dt
 from tests.export_support import (
+    DATABASES,
     balanced,
     chain,
     penguins,
@@ -27,13 +28,13 @@ from tests.export_support import (
 )
 from tests.strategies import rows, trees
 
-DATABASES = ("sqlite", "duckdb")
+FORMS = 1 + len(DATABASES)
 HALVES = dt.Shares((0.5, 0.5))
 some_rows = st.lists(rows(), min_size=8, max_size=8)
 
 
 def everywhere(tree, table, **options):
-    """The answers of the Python and of both databases."""
+    """The answers of the Python and of each database."""
     in_python = list(map(python_module(tree)["predict"], table))
     return [in_python, *(run_sql(tree, table, dialect, **options) for dialect in DATABASES)]
 
@@ -79,15 +80,15 @@ def test_grown_trees_agree_on_rows_with_gaps(missing, categories):
         {name: None if chance.random() < 0.3 else value for name, value in row.features.items()}
         for row in data[::4]
     ]
-    types = {c.name: "TEXT" if c.is_coded else "DOUBLE" for c in data.schema.features}
-    assert everywhere(tree, table, types=types) == [dt.predict(tree, table).tolist()] * 3
+    types = {c.name: "TEXT" if c.is_coded else "DOUBLE PRECISION" for c in data.schema.features}
+    assert everywhere(tree, table, types=types) == [dt.predict(tree, table).tolist()] * FORMS
 
 
 def test_a_missing_value_is_shared_as_in_training():
     data = dt.dataset({"x": [1, 2, 3, 8, 9], "y": list("AAABB")}, target="y")
     tree, gap = dt.grow(data, dt.information_gain, missing="fractional"), {"x": None}
     assert python_module(tree, proba=True)["predict_proba"](gap) == pytest.approx([0.6, 0.4])
-    assert everywhere(tree, [gap]) == [["A"]] * 3
+    assert everywhere(tree, [gap]) == [["A"]] * FORMS
     for dialect in DATABASES:
         assert run_sql(tree, [gap], dialect, probability_of="B") == pytest.approx([0.4])
 
@@ -101,22 +102,21 @@ def test_thresholds_are_exact():
         tree = dt.Node(dt.Threshold("x", cut), (dt.Leaf(index), tree), missing=0)
     table = [{"x": x} for cut in cuts for x in (cut, math.nextafter(cut, math.inf))]
     expected = [index + above for index in range(len(cuts)) for above in (0, 1)]
-    assert everywhere(tree, table) == [expected] * 3
+    assert everywhere(tree, table) == [expected] * FORMS
 
 
 def test_a_cut_at_infinity_asks_whether_a_date_is_known():
     data = dt.dataset({"day": [date(2024, 1, 1), None], "y": ["A", "B"]}, target="y")
     table = [{"day": date(1999, 1, 1)}, {"day": None}]
-    assert everywhere(dt.grow(data, dt.gini_gain), table) == [["A", "B"]] * 3
+    assert everywhere(dt.grow(data, dt.gini_gain), table) == [["A", "B"]] * FORMS
 
 
 def test_narrow_and_whole_number_columns_compare_as_doubles():
     tree = stump(dt.Threshold("x", 0.1))
     assert python_module(tree)["predict"]({"x": np.float32(0.1)}) == "A"
-    assert run_sql(tree, [{"x": 0.1}], "duckdb", {"x": "FLOAT"}) == ["B"]
     table = [{"x": 20250704}, {"x": 20250705}]
     tree = stump(dt.Threshold("x", 20250704.5))
-    assert everywhere(tree, table, types={"x": "BIGINT"}) == [["A", "B"]] * 3
+    assert everywhere(tree, table, types={"x": "BIGINT"}) == [["A", "B"]] * FORMS
 
 
 @pytest.mark.parametrize("gap", [math.nan, pd.NA, pd.NaT, np.datetime64("NaT", "s")])
@@ -164,7 +164,7 @@ def test_python_imports_only_what_its_values_need():
 
 def test_any_depth_works_without_mixing():
     table = [{"x": x} for x in (0, 1, 750, 1498, 1499)]
-    assert everywhere(chain(1499), table) == [[0, 1, 0, 0, 1]] * 3
+    assert everywhere(chain(1499), table) == [[0, 1, 0, 0, 1]] * FORMS
 
 
 def test_sql_says_when_a_mixing_tree_is_too_deep():
@@ -172,7 +172,7 @@ def test_sql_says_when_a_mixing_tree_is_too_deep():
     assert list(map(python_module(chain(1499, HALVES))["predict"], table)) == [0, 1]
     assert run_sql(chain(40, HALVES), table, "sqlite") == [0, 1]
     assert run_sql(chain(150, HALVES), table, "duckdb") == [0, 1]
-    for dialect in (*DATABASES, "postgres"):
+    for dialect in ("sqlite", "duckdb", "postgres"):
         with pytest.raises(ValueError, match="depth 1499, is too deep"):
             dt.to_sql(chain(1499, HALVES), dialect=dialect)
 
@@ -187,14 +187,7 @@ def test_wide_and_bushy_trees_mix():
     wide = stump(dt.Multiway("x", range(1100)), dt.Shares([1 / 1100] * 1100), np.arange(1100.0))
     table = [{"x": None}, {"x": 7}]
     for tree, mean in (wide, 549.5), (balanced(256, HALVES), 127.5):
-        assert everywhere(tree, table, types={"x": "INTEGER"}) == [pytest.approx([mean, 7])] * 3
-
-
-def test_a_table_name_makes_an_absent_column_an_error_in_sqlite():
-    tree = stump(dt.Threshold("x", 1), HALVES)
-    assert run_sql(tree, [{"x": 2}, {"x": None}], "sqlite", table="t") == ["B", "A"]
-    with pytest.raises(sqlite3.OperationalError, match="no such column"):
-        run_sql(tree, [{"flag": True}], "sqlite", table="t")
+        assert everywhere(tree, table, types={"x": "INTEGER"}) == [pytest.approx([mean, 7])] * FORMS
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,16 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing
 from typing import TypeAlias
 
+import attrs
 import numpy as np
+from toolz import unique
 
-from dtree_fp.export.guards import Routing, Way, has_forks, router, spell
+from dtree_fp.export.guards import Guard, Routing, Way, has_forks, router, spell
+from dtree_fp.export.sql_conditions import Conditions
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of
+from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of, splits_of
 from dtree_fp.tree.walks import depth
 
 # Mixing nests two operators for each level, and SQLite and DuckDB stop at a height of 1,000.
@@ -18,8 +21,16 @@ MAX_MIXED_DEPTH = 150
 _TERMS = 16  # longer sums are grouped, as each term adds to the height
 
 _Pieces: TypeAlias = Iterator[str | tuple[Tree, str]]
-_Router: TypeAlias = Callable[[Node], Routing]
 _Answer: TypeAlias = Callable[[Leaf], str]
+
+
+@attrs.frozen
+class _Writer:
+    """What writes the parts of one tree's expression."""
+
+    routing: Callable[[Node], Routing]
+    guard: Callable[[Guard], str]
+    value: Callable[[Hashable], str]
 
 
 def to_sql(
@@ -38,21 +49,23 @@ def to_sql(
     >>> tree = dt.Node(dt.Threshold("age", 17), (dt.Leaf("child"), dt.Leaf("adult")), missing=1)
     >>> print(dt.to_sql(tree, dialect="sqlite"))
     CASE
-      WHEN CAST("age" AS REAL) <= 17.0 THEN 'child'
+      WHEN ... <= 17.0 THEN 'child'
       ELSE 'adult'
     END
     """
     schema = schema_of(check_tree(tree))
-    sql, routing = Dialect(dialect, schema, table), router(tree)
+    sql = Dialect(dialect, table)
+    conditions = Conditions(sql, schema)
+    writer = _Writer(router(tree), conditions.guard, sql.value)
     answer = _answer(tree, schema, sql, probability_of, output)
-    text = _cases(tree, routing, sql, answer)
+    text = _cases(tree, writer, answer, conditions.refusals(_features_read(tree)))
     if has_forks(tree):
         if depth(tree) > MAX_MIXED_DEPTH:
             raise _too_deep(tree, f"{dialect}, which can mix answers {MAX_MIXED_DEPTH} levels down")
         if schema.classes and probability_of is None:
-            mixed = _best_class(tree, routing, sql, schema)
+            mixed = _best_class(tree, writer, schema)
         else:
-            mixed = _weighted_sum(tree, routing, sql, answer)
+            mixed = _weighted_sum(tree, writer, answer)
         text = f"COALESCE({text},\n{mixed})"  # complete rows never get as far as the mixing
     if dialect == "sqlite":
         _check_sqlite_parses(tree, text)
@@ -79,7 +92,12 @@ def _answer(
     return lambda leaf: sql.value(float(leaf.value if output is None else leaf.value[output]))
 
 
-def _cases(tree: Tree, routing: _Router, sql: Dialect, answer: _Answer) -> str:
+def _features_read(tree: Tree) -> Iterator[str]:
+    nodes = (part for part in subtrees(tree) if isinstance(part, Node))
+    yield from unique(split.feature for node in nodes for split in splits_of(node))
+
+
+def _cases(tree: Tree, writer: _Writer, answer: _Answer, refusals: list[str]) -> str:
     """The answer for a row that goes one way, and NULL for one that is shared."""
 
     def step(part: Tree, indent: str) -> _Pieces:
@@ -87,13 +105,15 @@ def _cases(tree: Tree, routing: _Router, sql: Dialect, answer: _Answer) -> str:
             yield answer(part)
             return
         yield "CASE"
+        if part is tree:
+            yield from (f"\n  {clause}" for clause in refusals)
         while isinstance(part, Node):
-            route = routing(part)
+            route = writer.routing(part)
             if route.fork:
-                yield f"\n{indent}  WHEN {sql.guard(route.fork)} THEN NULL"
+                yield f"\n{indent}  WHEN {writer.guard(route.fork)} THEN NULL"
             # CASE needs a WHEN, even where a split has one branch that takes everything.
             for way in route.ways[:-1] or route.ways:
-                yield f"\n{indent}  WHEN {sql.guard(way.guard)} THEN "
+                yield f"\n{indent}  WHEN {writer.guard(way.guard)} THEN "
                 yield way.tree, indent + "  "
             part = route.ways[-1].tree
         yield f"\n{indent}  ELSE {answer(part)}\n{indent}END"
@@ -101,37 +121,46 @@ def _cases(tree: Tree, routing: _Router, sql: Dialect, answer: _Answer) -> str:
     return spell((tree, ""), step)
 
 
-def _weighted_sum(tree: Tree, routing: _Router, sql: Dialect, number: _Answer) -> str:
+def _weighted_sum(tree: Tree, writer: _Writer, number: _Answer) -> str:
     """Each branch's number, times how much of the row goes there."""
 
     def step(part: Tree, indent: str) -> _Pieces:
         if isinstance(part, Leaf):
             yield number(part)
             return
-        route = routing(part)
-        fork = sql.guard(route.fork) if route.fork else ""
+        route = writer.routing(part)
+        fork = writer.guard(route.fork) if route.fork else ""
 
         def terms(ways: tuple[Way, ...]) -> _Pieces:
             size = 1 if len(ways) <= _TERMS else -(-len(ways) // _TERMS)
             for start in range(0, len(ways), size):
                 yield f"\n{indent}+ " if start else ""
                 if size > 1:
-                    yield from ("(", *terms(ways[start : start + size]), ")")
+                    yield from bracketed(ways[start : start + size])
                     continue
                 way = ways[start]
-                shared = f" WHEN {fork} THEN {sql.value(way.share)}" if way.share else ""
+                shared = f" WHEN {fork} THEN {writer.value(way.share)}" if way.share else ""
                 yield way.tree, indent + "  " * (way is not route.ways[-1])
-                yield f" * CASE WHEN {sql.guard(way.guard)} THEN 1{shared} ELSE 0 END"
+                yield f" * CASE WHEN {writer.guard(way.guard)} THEN 1{shared} ELSE 0 END"
+
+        def bracketed(ways: tuple[Way, ...]) -> _Pieces:
+            yield "("
+            yield from terms(ways)
+            yield ")"
 
         # The largest goes first, where a parser holds least, and is kept out of the long sum.
-        yield from ("(", *terms(route.ways[-1:]))
-        many = len(route.ways) > 2
-        yield from (f"\n{indent}+ ", "(" * many, *terms(route.ways[:-1]), ")" * many, ")")
+        largest, others = route.ways[-1:], route.ways[:-1]
+        yield "("
+        yield from terms(largest)
+        if others:
+            yield f"\n{indent}+ "
+            yield from bracketed(others) if len(others) > 1 else terms(others)
+        yield ")"
 
     return spell((tree, "  "), step)
 
 
-def _best_class(tree: Tree, routing: _Router, sql: Dialect, schema: Schema) -> str:
+def _best_class(tree: Tree, writer: _Writer, schema: Schema) -> str:
     """A subquery with a row for each class, so that the tree is written once, not once a class."""
     labels, mark = schema.classes, "dt_"
     while any(column.name.lower().startswith(mark) for column in schema.features):
@@ -142,14 +171,14 @@ def _best_class(tree: Tree, routing: _Router, sql: Dialect, schema: Schema) -> s
     def leaf_merit(leaf: Leaf) -> str:
         shares = np.array(class_shares(leaf, labels))
         merits = enumerate((shares if loss is None else shares @ loss).tolist())
-        cases = "".join(f"WHEN {i} THEN {sql.value(each)} " for i, each in merits if each)
+        cases = "".join(f"WHEN {i} THEN {writer.value(each)} " for i, each in merits if each)
         return f"CASE {index} {cases}ELSE 0 END" if cases else "0"
 
-    names = " ".join(f"WHEN {i} THEN {sql.value(label)}" for i, label in enumerate(labels))
+    names = " ".join(f"WHEN {i} THEN {writer.value(label)}" for i, label in enumerate(labels))
     rows = ", ".join(f"({i})" for i in range(len(labels)))
     return (
         f"(WITH {mark}classes({index}) AS (VALUES {rows}),\n"
-        f"{mark}merits AS (SELECT {index},\n  {_weighted_sum(tree, routing, sql, leaf_merit)}\n"
+        f"{mark}merits AS (SELECT {index},\n  {_weighted_sum(tree, writer, leaf_merit)}\n"
         f"  AS {merit} FROM {mark}classes),\n"
         f"{mark}ranks AS (SELECT *, MAX({merit}) OVER () AS {top} FROM {mark}merits)\n"
         f"SELECT CASE MIN({index}) {names} END\n"

@@ -1,4 +1,4 @@
-"""Names, values and conditions in each database's SQL. sqlglot does all the quoting."""
+"""Names and values in each database's SQL. sqlglot does all the quoting."""
 
 import math
 from collections.abc import Hashable, Iterable
@@ -8,40 +8,39 @@ from functools import cache
 from typing import Any
 
 from dtree_fp._support import check_choice, import_extra
-from dtree_fp.display.conditions import Condition, OneOf
-from dtree_fp.export.guards import Guard
-from dtree_fp.records.schema import Schema, as_datetime
+from dtree_fp.records.schema import as_datetime
 
 DIALECTS = ("sqlite", "duckdb", "postgres")
 
 
 class Dialect:
-    def __init__(self, name: str, schema: Schema, table: str | None) -> None:
+    def __init__(self, name: str, table: str | None) -> None:
         check_choice("dialect", name, DIALECTS)
         sqlglot = import_extra("sqlglot", "sql")
         self.name, self._exp, self._table = name, sqlglot.exp, table
         self._write = sqlglot.Dialect.get_or_raise(name).generator().generate
-        self._columns = {column.name: column for column in schema.features}
+        # SQLite takes a name in double quotes for text if there is no such column. It does not do
+        # that to one in MySQL's backticks.
+        self._name_style = "mysql" if name == "sqlite" else name
         self._double = self._write(self._exp.DataType.build("double"))
         self._names: dict[str, str] = {}
-        self._column, self._text = cache(self._quote_column), cache(self._quote_text)
+        self.column, self._text = cache(self._quote_column), cache(self._quote_text)
 
     def _quote_column(self, name: str) -> str:
         _check_text(name)
-        self.check_one_type(self._columns[name].levels, f"The categories of {name!r}")
         if not name:
             raise ValueError("SQL cannot name a column with empty text. Rename the feature.")
         # SQLite and DuckDB ignore ASCII case in names, and PostgreSQL all after 63 bytes.
         seen_as = (name.encode()[:63] if self.name == "postgres" else name.encode().lower()).hex()
         if (other := self._names.setdefault(seen_as, name)) != name:
             raise ValueError(f"{self.name} cannot tell {name!r} from {other!r}. Rename one.")
-        return str(self._write(self._exp.column(name, table=self._table, quoted=True)))
+        return str(self._exp.column(name, table=self._table, quoted=True).sql(self._name_style))
 
     def _quote_text(self, text: str) -> str:
         _check_text(text)
         return str(self._write(self._exp.Literal.string(text)))
 
-    def _float(self, number: float) -> str:
+    def number(self, number: float) -> str:
         """A literal that compares exactly with a double."""
         if not math.isfinite(number):
             if self.name == "sqlite":
@@ -54,12 +53,14 @@ class Dialect:
 
     def value(self, value: Any) -> str:
         """A label, category or number."""
-        if value is None or isinstance(value, bool):
-            return {None: "NULL", True: "TRUE", False: "FALSE"}[value]
+        if value is None:
+            return "NULL"
+        if isinstance(value, bool):  # in SQLite, TRUE means a column of that name if there is one
+            return str(int(value)) if self.name == "sqlite" else str(value).upper()
         if isinstance(value, str):
             return self._text(str.__str__(value))
         if isinstance(value, float):
-            text = self._float(value)
+            text = self.number(value)
             return f"CAST({text} AS {self._double})" if self.name == "postgres" else text
         if isinstance(value, int | Decimal):
             return int.__repr__(value) if isinstance(value, int) else format(value, "f")
@@ -83,43 +84,6 @@ class Dialect:
         }
         if len(kinds) > 1 and self.name != "sqlite":
             raise ValueError(f"{what} are of several types, and {self.name} needs one. Use text.")
-
-    def guard(self, guard: Guard) -> str:
-        """True where the guard passes; false or NULL elsewhere."""
-        if len(guard.cases) == 1:
-            condition, verdict = guard.cases[0]
-            test = self._condition(condition)
-            return test if verdict else f"({test}) IS NOT TRUE"
-        cases = (f"WHEN {self._condition(c)} THEN {self.value(to)} " for c, to in guard.cases)
-        return f"CASE {''.join(cases)}ELSE {self.value(guard.otherwise)} END"
-
-    def _condition(self, condition: Condition) -> str:
-        known = cell = self._column(condition.feature)
-        if self._columns[condition.feature].kind == "number":
-            known = cell = f"CAST({cell} AS {self._double})"
-            if self.name != "sqlite":  # these rank NaN above every number
-                known = f"NULLIF({cell}, 'NaN')"
-        tests = []
-        if isinstance(condition, OneOf):
-            values = [self.value(value) for value in condition.values]
-            tests += [f"{cell} = {values[0]}"] if len(values) == 1 else []
-            tests += [f"{cell} IN ({', '.join(values)})"] if len(values) > 1 else []
-        elif condition.above is not None:
-            tests.append(self._compare(known, ">", condition.above))
-        elif condition.up_to is not None:
-            tests.append(self._compare(cell, "<=", condition.up_to))
-        else:
-            tests.append(f"{known} IS NOT NULL")
-        tests += [f"{known} IS NULL"] if condition.missing else []
-        return " OR ".join(tests) or "FALSE"
-
-    def _compare(self, cell: str, sign: str, at: float | date) -> str:
-        if not isinstance(at, date):
-            return f"{cell} {sign} {self._float(at)}"
-        if self.name != "sqlite":
-            return f"{cell} {sign} {self.value(as_datetime(at))}"
-        moment = self._text(as_datetime(at).isoformat(" ", "milliseconds"))
-        return f"STRFTIME('%Y-%m-%d %H:%M:%f', {cell}) {sign} {moment}"
 
 
 def _check_text(text: str) -> None:

@@ -1,0 +1,167 @@
+"""A tree's conditions in SQL."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from datetime import date
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+import numpy as np
+from toolz import groupby
+
+from dtree_fp.display.conditions import Condition, Interval, OneOf
+from dtree_fp.export.guards import Guard
+from dtree_fp.export.sql_cells import READINGS
+from dtree_fp.export.sql_dialects import Dialect
+from dtree_fp.records.cells import EXACT
+from dtree_fp.records.files.cell_text import NUMBER_MARKS
+from dtree_fp.records.matching import _meaning as meaning
+from dtree_fp.records.schema import Schema, as_datetime
+
+_NUMERIC = (int, float, Decimal)
+_FLOAT32_RANGE = 2.0**24, float(np.finfo(np.float32).max)  # where text drops a whole one's digits
+
+
+class Conditions:
+    """Writes tests of one tree's features. A test is true where it holds, else false or NULL."""
+
+    def __init__(self, sql: Dialect, schema: Schema) -> None:
+        self._sql, self._readings = sql, READINGS[sql.name]
+        self._columns = {column.name: column for column in schema.features}
+        self._spelt = cache(self._numbers_spelt)
+        self._kinds = cache(lambda name: set(map(_kind, self._columns[name].levels)))
+
+    def guard(self, guard: Guard) -> str:
+        value = self._sql.value
+        if len(guard.cases) == 1:
+            condition, verdict = guard.cases[0]
+            test = self._condition(condition)
+            return test if verdict else f"({test}) IS NOT {value(True)}"
+        cases = (f"WHEN {self._condition(c)} THEN {value(to)} " for c, to in guard.cases)
+        return f"CASE {''.join(cases)}ELSE {value(guard.otherwise)} END"
+
+    def refusals(self, features: Iterable[str]) -> list[str]:
+        """WHEN clauses that stop the query at a cell which is no number or time, but should be.
+
+        The other databases do that themselves. SQLite has no function to raise an error, but it
+        quotes a JSON path that it cannot read.
+        """
+        if self._sql.name != "sqlite":
+            return []
+        marks = ", ".join(map(self._sql.value, sorted(NUMBER_MARKS)))
+        clauses = []
+        for name in features:
+            if not (column := self._columns[name]).is_coded:
+                cell = self._sql.column(name)
+                problem = self._sql.value(f"The column {name} must hold {column.kind}s, not: ")
+                clauses.append(
+                    f"WHEN {self._known(name)} IS NULL"
+                    f" AND TRIM({cell}, CHAR(9, 10, 13, 32, 160)) NOT IN ({marks})"
+                    f" THEN JSON_EXTRACT('[]', {problem} || {cell})"
+                )
+        return clauses
+
+    def _condition(self, condition: Condition) -> str:
+        if isinstance(condition, Interval):
+            return self._interval(condition)
+        tests = self._memberships(condition)
+        tests += [f"{self._known(condition.feature)} IS NULL"] if condition.missing else []
+        return " OR ".join(tests) or self._sql.value(False)
+
+    def _read(self, reading: str, feature: str) -> str:
+        return reading.format(cell=self._sql.column(feature))
+
+    def _known(self, feature: str) -> str:
+        """An expression that is NULL just where the feature is missing."""
+        column = self._columns[feature]
+        if not column.is_coded:
+            is_number = column.kind == "number"
+            return self._read(
+                self._readings.number if is_number else self._readings.moment, feature
+            )
+        if self._kinds(feature) == {float}:  # NaN is missing too
+            return f"NULLIF(LOWER(CAST({self._sql.column(feature)} AS TEXT)), 'nan')"
+        return self._sql.column(feature)
+
+    def _interval(self, condition: Interval) -> str:
+        sign, at = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
+        name, true = condition.feature, self._sql.value(True)
+        if at is None:
+            return true if condition.missing else f"{self._known(name)} IS NOT NULL"
+        if isinstance(at, date):
+            test = f"{self._read(self._readings.moment, name)} {sign} {self._moment(at)}"
+        else:
+            reading = self._readings.stored_number if _is_misread(at) else self._readings.number
+            test = f"{self._read(reading, name)} {sign} {self._sql.number(at)}"
+        return f"COALESCE({test}, {true})" if condition.missing else test
+
+    def _moment(self, at: date) -> str:
+        if self._sql.name == "sqlite":
+            return self._sql.value(as_datetime(at).isoformat(" ", "microseconds"))
+        return self._readings.moment.format(cell=self._sql.value(as_datetime(at)))
+
+    def _memberships(self, condition: OneOf) -> list[str]:
+        """Tests, of which one holds if the cell is among the values or spells one of them."""
+        name, readings, value = condition.feature, self._readings, self._sql.value
+        spelt, tests = self._spelt(name), []
+        values: list[Any]
+        for kind, values in groupby(_kind, condition.values).items():
+            if kind is str:
+                test = _among(self._read(readings.text, name), map(value, values))
+                numbers = [spelt[text] for text in values if text in spelt]
+                if numbers or self._is_mixed(name):
+                    otherwise = self._is_one_of(name, numbers) if numbers else value(False)
+                    is_number = self._read(readings.is_number, name)
+                    test = f"CASE WHEN {is_number} THEN {otherwise} ELSE {test} END"
+            elif kind is float:
+                test = self._is_one_of(name, values)
+                if self._is_mixed(name):
+                    test = f"{test} AND {self._read(readings.is_number, name)}"
+            elif kind is date:
+                test = _among(self._read(readings.moment, name), map(self._moment, values))
+            else:
+                test = _among(self._sql.column(name), map(value, values))
+            tests.append(test)
+        return tests
+
+    def _is_one_of(self, feature: str, numbers: Sequence[Any]) -> str:
+        if any(isinstance(number, int) and abs(number) >= EXACT for number in numbers):
+            # A double cannot tell such numbers apart, but their digits can.
+            texts = (self._sql.value(str(number)) for number in numbers)
+            return _among(self._read(self._readings.text, feature), texts)
+        literals = (self._sql.number(float(number)) for number in numbers)
+        return _among(self._read(self._readings.number_label, feature), literals)
+
+    def _is_mixed(self, feature: str) -> bool:
+        """In SQLite "1" and 1 can both be levels, and then the cell's own type decides."""
+        return self._kinds(feature) >= {str, float}
+
+    def _numbers_spelt(self, feature: str) -> dict[Hashable, Any]:
+        """The number or truth value that each text level stands for, where no other level does."""
+        levels = self._columns[feature].levels
+        self._sql.check_one_type(levels, f"The categories of {feature!r}")
+        return {
+            alike[0]: number
+            for number, alike in groupby(meaning, levels).items()
+            if isinstance(number, _NUMERIC) and len(alike) == 1 and isinstance(alike[0], str)
+        }
+
+
+def _kind(level: Hashable) -> type:
+    if isinstance(level, _NUMERIC):
+        return float
+    return next((kind for kind in (str, date) if isinstance(level, kind)), object)
+
+
+def _among(cell: str, literals: Iterable[str]) -> str:
+    listed = list(literals)
+    return f"{cell} = {listed[0]}" if len(listed) == 1 else f"{cell} IN ({', '.join(listed)})"
+
+
+def _is_misread(at: float) -> bool:
+    """Whether a whole float32, which means itself, is across the threshold from its short text."""
+    least, most = _FLOAT32_RANGE
+    if not least <= abs(at) <= most:
+        return False
+    nearest = np.float32(at)
+    return (float(nearest) <= at) != (float(str(nearest)) <= at)
