@@ -94,8 +94,9 @@ def _subset(feature: EncodedFeature, codes: Array, left: Array, gaps_left: bool)
     known = levels != MISSING
     if (left[~known] != gaps_left).any():
         raise ValueError(
-            f"This tree takes None in {column.name!r} for a category, and sends it another way "
-            "than NaN. A Tree takes both for missing. Replace None with NaN, and fit again."
+            f"scikit-learn took None in {column.name!r} (or a null, or NaT) for a category, and "
+            "sends it another way than NaN and unseen categories. A Tree cannot tell these apart. "
+            "Fill the gaps with NaN or with a label of their own, and fit again."
         )
     return Subset(
         column.name,
