@@ -34,7 +34,7 @@ LAYERS = [
     "__main__",
 ]
 # The package's namespace imports nothing until it is asked, so these close no circle.
-EXCEPTIONS = {("tree", "__init__"), ("__init__", "criteria")}
+EXCEPTIONS = {("tree", "__init__"), ("__init__", "criteria"), ("recipes", "__init__")}
 
 
 def layers_imported(path):
@@ -75,3 +75,13 @@ def test_every_public_function_has_an_example_and_is_in_the_reference(module):
     for name in module.__all__:
         if inspect.isfunction(value := getattr(module, name)):
             assert ">>>" in (value.__doc__ or ""), name
+
+
+@pytest.mark.parametrize("path", sorted((PACKAGE / "recipes").glob("*.py")), ids=lambda p: p.name)
+def test_recipes_use_only_public_names(path):
+    assert set(layers_imported(path)) <= {"__init__", "recipes"}
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Attribute):
+            assert not re.fullmatch(r"_[a-z].*", node.attr)
+            if module := {"dt": dt, "dt.prune": dt.prune}.get(ast.unparse(node.value)):
+                assert node.attr in module.__all__

@@ -34,7 +34,13 @@ def tree_schema(data: Schema, layout: Layout, loss: Loss = None) -> Schema:
     target = data.target if layout.classes else Column(data.target.name)
     features = tuple(attrs.evolve(c, floors=()) if c.floors else c for c in data.features)
     return attrs.evolve(
-        data, features=features, target=target, extra=(), sums=tuple(names), loss=loss
+        data,
+        features=features,
+        target=target,
+        extra=(),
+        sums=tuple(names),
+        loss=loss,
+        estimates_target=layout.estimates_target,
     )
 
 

@@ -9,16 +9,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtree_fp._engine.flat import OWN, SHARED
+from dtree_fp._engine.flat import OWN, RISK, SHARED, WEIGHT, Flat
 from dtree_fp._engine.jit import expect, helper, int64, kernel
 from dtree_fp._engine.walking import Map, Walk, branch_of
 from dtree_fp._support import Array
 
-MARGIN = 0.1 + 1e-6  # the smaller tree wins if it is this close
+_MARGIN = 0.1 + 1e-6  # the smaller tree wins if it is this close
+_KEEP, _COLLAPSE, _RAISE = range(3)
 
 # A call's fields. PLACE is where in the tree its node stands, or -1 if it only makes an estimate.
 NODE, PLACE, FIRST, STOP, CALLER, PHASE, HEAVIEST, TOP = range(8)
-GATHERED, BELOW = range(2)
+GATHERED, BELOW = range(2)  # its amounts of estimated errors
+_BEGINNING, _AFTER_CHILDREN, _AFTER_TRIAL = range(3)  # its phases
 _NEW_LEAF = -1
 
 
@@ -40,6 +42,47 @@ def estimated_errors(weight: float, errors: float, confidence: float, z: float) 
     return (1 - errors) * flawless + errors * _upper_limit(weight, 1.0, z)
 
 
+@helper
+def _verdict(as_leaf: float, below: float, raised: float) -> int:
+    """From the estimated errors of a leaf, the pruned subtree, and the heaviest child alone."""
+    if as_leaf <= min(below, raised) + _MARGIN:
+        return _COLLAPSE
+    return _RAISE if raised <= below + _MARGIN else _KEEP
+
+
+@kernel
+def _collapse_upwards(
+    parent: Array, stats: Array, confidence: float, z: float, below: Array, is_leaf: Array
+) -> None:
+    for node in range(len(parent) - 1, -1, -1):
+        as_leaf = estimated_errors(stats[node, 0], stats[node, 1], confidence, z)
+        if _verdict(as_leaf, below[node], np.inf) == _COLLAPSE:
+            is_leaf[node] = True
+        below[parent[node]] += as_leaf if is_leaf[node] else below[node]
+
+
+def prune_without_raising(flat: Flat, row_weight: float, confidence: float, z: float) -> Array:
+    """Which nodes end up as leaves. This needs only the training statistics."""
+    is_leaf = flat.branches == 0
+    stats = np.ascontiguousarray(flat.stats[:, [WEIGHT, RISK]] / row_weight)
+    expect(len(is_leaf) / 20)
+    _collapse_upwards(flat.parent, stats, confidence, z, np.zeros(len(is_leaf)), is_leaf)
+    return np.asarray(is_leaf)
+
+
+class _Problem(NamedTuple):
+    cells: Array
+    offset: Array  # of each column in `cells`
+    labels: Array
+    confidence: float
+    z: float
+
+
+class Raising(NamedTuple):
+    standing: Array  # the node that ends up at each place in the tree
+    is_leaf: Array  # by node
+
+
 class _Work(NamedTuple):
     row: Array  # a stack of the calls' rows
     weight: Array
@@ -53,23 +96,21 @@ class _Work(NamedTuple):
 
 
 @helper
-def _as_leaf(
-    work: _Work, first: int, stop: int, labels: Array, confidence: float, z: float
-) -> float:
+def _as_leaf(problem: _Problem, work: _Work, first: int, stop: int) -> float:
     sums, total, most = work.sums, 0.0, 0.0
     for i in range(first, stop):
-        sums[labels[work.row[i]]] += work.weight[i]
+        sums[problem.labels[work.row[i]]] += work.weight[i]
     for k in range(len(sums)):
         total, most, sums[k] = total + sums[k], max(most, sums[k]), 0.0
-    return estimated_errors(total, total - most, confidence, z)
+    return estimated_errors(total, total - most, problem.confidence, problem.z)
 
 
 @helper
 def _group(
-    tree: Map, cells: Array, offset: Array, work: _Work, node: int, first: int, stop: int
+    tree: Map, problem: _Problem, work: _Work, node: int, first: int, stop: int
 ) -> tuple[int, int]:
     """Weigh and count the rows of each branch, new ones too. Returns those, and the shared rows."""
-    groups, shared = tree.branches[node], 0
+    groups, shared, cells, offset = tree.branches[node], 0, problem.cells, problem.offset
     known, cursor, group_of = work.known, work.cursor, work.group_of
     for b in range(groups):
         known[b], cursor[b] = 0.0, 0
@@ -108,7 +149,8 @@ def _call_children(
             most, call[HEAVIEST] = known[b], place
         child = work.calls[caller + 1 + b]
         child[NODE] = standing[place] if place >= 0 else _NEW_LEAF
-        child[PLACE], child[CALLER], child[PHASE] = place if call[PLACE] >= 0 else -1, caller, 0
+        child[PLACE] = place if call[PLACE] >= 0 else -1
+        child[CALLER], child[PHASE] = caller, _BEGINNING
         child[FIRST], child[STOP] = top, top + cursor[b] + shared
         cursor[b], top = top, child[STOP]
     for i in range(call[FIRST], call[STOP]):
@@ -124,12 +166,21 @@ def _call_children(
     return top
 
 
+@helper
+def _call_trial(work: _Work, standing: Array, caller: int, depth: int) -> None:
+    """Push a call that sends all the caller's rows through its heaviest child."""
+    call, trial = work.calls[caller], work.calls[depth]
+    trial[NODE] = standing[call[HEAVIEST]] if call[HEAVIEST] >= 0 else _NEW_LEAF
+    trial[FIRST], trial[STOP] = call[FIRST], call[STOP]
+    trial[PLACE], trial[CALLER], trial[PHASE] = -1, caller, _BEGINNING
+
+
 @kernel
 def _run(
-    tree: Map, cells: Array, offset: Array, labels: Array, confidence: float, z: float,
-    work: _Work, standing: Array, is_leaf: Array, depth: int, top: int,
-) -> tuple[int, int, bool]:  # fmt: skip
+    tree: Map, problem: _Problem, work: _Work, found: Raising, depth: int, top: int
+) -> tuple[int, int, bool]:
     """Go on for a while. Returns the heights of both stacks, and whether they need more room."""
+    standing, is_leaf = found
     budget = 10_000_000
     while depth and budget > 0:
         own = depth - 1
@@ -137,76 +188,70 @@ def _run(
         node, first, stop = call[NODE], call[FIRST], call[STOP]
         budget -= stop - first + 10
         if node < 0 or is_leaf[node]:
-            result = _as_leaf(work, first, stop, labels, confidence, z)
-        elif call[PHASE] == 0:
-            groups, shared = _group(tree, cells, offset, work, node, first, stop)
-            if depth + groups > len(work.calls) or top + stop - first + shared * groups > len(
-                work.row
-            ):
+            result = _as_leaf(problem, work, first, stop)
+        elif call[PHASE] == _BEGINNING:
+            groups, shared = _group(tree, problem, work, node, first, stop)
+            rows = stop - first + shared * groups
+            if depth + groups > len(work.calls) or top + rows > len(work.row):
                 return depth, top, True
-            call[PHASE], call[TOP], amounts[GATHERED] = 1, top, 0.0
-            depth, top = (
-                depth + groups,
-                _call_children(tree, work, standing, own, groups, shared, top),
-            )
+            call[PHASE], call[TOP], amounts[GATHERED] = _AFTER_CHILDREN, top, 0.0
+            top = _call_children(tree, work, standing, own, groups, shared, top)
+            depth += groups
             continue
         elif call[PLACE] < 0:
             result, top = amounts[GATHERED], call[TOP]
-        elif call[PHASE] == 1:  # the children are pruned; try the heaviest on all the rows
-            call[PHASE], top, amounts[BELOW], amounts[GATHERED] = (
-                2,
-                call[TOP],
-                amounts[GATHERED],
-                0.0,
-            )
-            trial, depth = work.calls[depth], depth + 1
-            trial[NODE] = standing[call[HEAVIEST]] if call[HEAVIEST] >= 0 else _NEW_LEAF
-            trial[PLACE], trial[FIRST], trial[STOP], trial[CALLER], trial[PHASE] = (
-                -1,
-                first,
-                stop,
-                own,
-                0,
-            )
+        elif call[PHASE] == _AFTER_CHILDREN:
+            call[PHASE], top = _AFTER_TRIAL, call[TOP]
+            amounts[BELOW], amounts[GATHERED] = amounts[GATHERED], 0.0
+            _call_trial(work, standing, own, depth)
+            depth += 1
             continue
         else:
-            result, raised = amounts[BELOW], amounts[GATHERED]
-            if _as_leaf(work, first, stop, labels, confidence, z) <= min(result, raised) + MARGIN:
+            result = amounts[BELOW]
+            verdict = _verdict(_as_leaf(problem, work, first, stop), result, amounts[GATHERED])
+            if verdict == _COLLAPSE:
                 is_leaf[node] = True
                 continue
-            if raised <= result + MARGIN:
+            if verdict == _RAISE:
                 standing[call[PLACE]] = call[NODE] = standing[call[HEAVIEST]]
-                call[PHASE] = 0
+                call[PHASE] = _BEGINNING
                 continue
         work.amounts[call[CALLER], GATHERED] += result
         depth -= 1
     return depth, top, False
 
 
+def _doubled(array: Array) -> Array:
+    return np.concatenate([array, array])
+
+
 def prune_and_raise(
     walk: Walk, labels: Array, weights: Array, confidence: float, z: float
-) -> tuple[Array, Array]:
-    """The node that ends up at each place in the tree, and which nodes are then leaves."""
+) -> Raising:
+    """Prune the walk's tree on its rows, whose `weights` are read as counts."""
     flat = walk.flat
-    standing, is_leaf = np.arange(len(flat.branches)), flat.branches == 0
+    found = Raising(np.arange(len(flat.branches)), flat.branches == 0)
     cells, _, offset = walk.cells(0, walk.count)
-    row = np.flatnonzero(weights)
+    problem, row = _Problem(cells, offset, labels, confidence, z), np.flatnonzero(weights)
     most = int(flat.branches.max()) + max(len(c.levels) for c in flat.schema.features) + 3
     work = _Work(
-        np.tile(row, 4), np.tile(weights[row], 4), np.zeros((64, 8), np.int64), np.zeros((64, 2)),
-        np.empty(len(row), np.int64), np.zeros(len(flat.schema.classes)),
-        np.zeros((2, most), np.int64), np.empty(most), np.empty(most, np.int64),
-    )  # fmt: skip
+        row=np.tile(row, 4),
+        weight=np.tile(weights[row], 4),
+        calls=np.zeros((64, 8), np.int64),
+        amounts=np.zeros((64, 2)),
+        branch=np.empty(len(row), np.int64),
+        sums=np.zeros(len(flat.schema.classes)),
+        group_of=np.zeros((2, most), np.int64),
+        known=np.empty(most),
+        cursor=np.empty(most, np.int64),
+    )
     work.calls[0, STOP] = len(row)
     expect(len(row))
     depth, top = 1, len(row)
     while depth:
-        depth, top, cramped = _run(
-            walk.map, cells, offset, labels, confidence, z, work, standing, is_leaf, depth, top
-        )
-        if cramped:
-            wider = ("calls", "amounts") if depth + most > len(work.calls) else ("row", "weight")
-            work = work._replace(
-                **{name: np.concatenate([getattr(work, name)] * 2) for name in wider}
-            )
-    return standing, is_leaf
+        depth, top, cramped = _run(walk.map, problem, work, found, depth, top)
+        if cramped and depth + most > len(work.calls):
+            work = work._replace(calls=_doubled(work.calls), amounts=_doubled(work.amounts))
+        elif cramped:
+            work = work._replace(row=_doubled(work.row), weight=_doubled(work.weight))
+    return found

@@ -40,12 +40,18 @@ def _merged(one: int, two: int, alpha: Array, left: Array, right: Array) -> int:
         last = one
 
 
+class _Tree(NamedTuple):
+    first_child: Array
+    branches: Array
+    risk: Array
+    noise: Array
+
+
 @kernel
-def _link(
-    first_child: Array, branches: Array, risk: Array, noise: Array, alpha: Array, saved: Array,
-    spent: Array, left: Array, right: Array,
-) -> None:  # fmt: skip
+def _link(tree: _Tree, links: Links, left: Array, right: Array) -> None:
     """A node goes once its children's weaker links have gone, and takes the stronger with it."""
+    first_child, branches, risk, noise = tree
+    alpha, saved, spent = links
     for node in range(len(risk) - 1, -1, -1):
         alpha[node], saved[node], spent[node] = -np.inf, 0.0, 0.0
         if not branches[node]:
@@ -70,5 +76,6 @@ def weakest_links(flat: Flat, risk: Array, noise: Array) -> Links:
     """`noise` is the drop in risk, at each node, that rounding alone could account for."""
     expect(len(risk) / 20)
     links = Links(*np.empty((3, len(risk))))
-    _link(flat.first_child, flat.branches, risk, noise, *links, *np.empty((2, len(risk)), np.int64))
+    left, right = np.empty((2, len(risk)), np.int64)
+    _link(_Tree(flat.first_child, flat.branches, risk, noise), links, left, right)
     return links

@@ -1,17 +1,20 @@
 """Overruling one split, and growing the tree again below it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import attrs
 
 from dtree_fp.builders.build import build, partition
+from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.inspection import rows_at
+from dtree_fp.builders.options import MissingPolicy
 from dtree_fp.records.dataset import Dataset
-from dtree_fp.records.record import Record
+from dtree_fp.records.targets import labelled_rows
 from dtree_fp.scores.statistic import class_weights, moments
 from dtree_fp.tree.edits import replace_at, trail
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import classes
+from dtree_fp.tree.routing import schema_of
 from dtree_fp.tree.splits import Shares, Split, Surrogates
 from dtree_fp.tree.walks import with_children
 
@@ -20,15 +23,16 @@ def force_split(
     tree: Tree,
     path: Iterable[int],
     split: Split,
-    data: Sequence[Record],
+    data: Any,
     grow: Callable[[Dataset], Tree],
     *,
-    missing: str | None = None,
+    missing: MissingPolicy | None = None,
 ) -> Tree:
     """The tree with `split` at a path, and under each branch what `grow` makes of its rows.
 
-    `data` is the whole tree's training data. `missing` is the new node's policy, as in `dt.grow`;
-    left out, it is the one that the tree follows.
+    `data` is the whole tree's training data, and `grow` gets its rows with the tree's class weights
+    in them. `missing` is the new node's policy, as in `dt.grow`; left out, it is the one that the
+    tree follows.
 
     >>> by_touch = dt.Multiway("触感", ["硬滑", "软粘"])
     >>> tree = dt.force_split(dt.id3(melons), (), by_touch, melons, dt.id3)
@@ -36,7 +40,8 @@ def force_split(
     ('触感', [12.0, 5.0])
     """
     steps = tuple(index for _, index in trail(tree, path)[0])
-    rows = rows_at(tree, data, steps)
+    schema = schema_of(tree)
+    rows = rows_at(tree, weighted_as_trained(schema, labelled_rows(schema, data)), steps)
     if not len(rows):
         raise ValueError(f"No row of the data reaches {steps}. Give the tree's training data.")
     stump = build(
@@ -44,7 +49,7 @@ def force_split(
         lambda _: split,
         max_depth=1,
         missing=missing or _policy(tree),
-        statistic=class_weights if classes(tree) else moments,
+        statistic=class_weights if schema.classes else moments,
     )
     if isinstance(stump, Leaf):
         raise ValueError(f"{split} sends every row at {steps} the same way. Choose another split.")
@@ -55,6 +60,6 @@ def force_split(
     return replace_at(tree, steps, node)
 
 
-def _policy(tree: Tree) -> str:
+def _policy(tree: Tree) -> MissingPolicy:
     routes = {type(part.missing) for part in subtrees(tree) if isinstance(part, Node)}
     return "fractional" if Shares in routes else "surrogate" if Surrogates in routes else "learn"

@@ -15,10 +15,13 @@ from dtree_fp.cli.messages import typed
 from dtree_fp.cli.options import FILE_OPTIONS, ROLE_OPTIONS, given, source
 from dtree_fp.cli.output import SUFFIXES, check_not_input, emit, show, tell
 from dtree_fp.display.text import to_text
-from dtree_fp.evaluation.folds import train_test_split
-from dtree_fp.evaluation.metrics import Fit, cross_validate, evaluate
+from dtree_fp.evaluation.cross_validate import cross_validate
+from dtree_fp.evaluation.folds import Fit, train_test_split
+from dtree_fp.evaluation.metrics import evaluate
 from dtree_fp.export.saving import WRITERS, write_text
-from dtree_fp.recipes.classics import c45, cart, id3
+from dtree_fp.recipes.c45 import c45
+from dtree_fp.recipes.cart import cart
+from dtree_fp.recipes.id3 import id3
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.files.readers import read_csv
 from dtree_fp.records.schema import Column

@@ -58,7 +58,8 @@ def _poisson(s: dt.Splits) -> Array:
 
 
 poisson = dt.score(
-    Formula(_poisson), statistic=dt.Statistic({"y": _counts}, value=_rate, risk=_poisson_loss)
+    Formula(_poisson),
+    statistic=dt.Statistic({"y": _counts}, value=_rate, risk=_poisson_loss, estimates_target=True),
 )
 
 

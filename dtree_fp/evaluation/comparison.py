@@ -1,12 +1,12 @@
 """Several criteria or recipes, cross-validated on the same folds."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from functools import partial
-from html import escape
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias, Unpack
 
 import attrs
 from toolz import frequencies
@@ -14,13 +14,14 @@ from toolz import frequencies
 from dtree_fp._engine import expect
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.builders.grow import grow
+from dtree_fp.builders.options import GrowOptions
+from dtree_fp.evaluation.cross_validate import CrossValidation, Fold, run_folds
 from dtree_fp.evaluation.folds import Folds, fold_numbers
 from dtree_fp.evaluation.held_out import Error
-from dtree_fp.evaluation.metrics import CrossValidation, Fold, run_folds
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.scores.score import Score, name_of
-from dtree_fp.scores.selection import Selection
+from dtree_fp.scores.selection import Criterion, Selection
 from dtree_fp.tree.nodes import Leaf, Node, Tree
 
 Entry: TypeAlias = Score | Selection | Callable[..., Tree]
@@ -31,6 +32,16 @@ _RECIPE = (
     "compare takes a plain function as a recipe, from a dataset and the options to a tree. "
     "If {name!r} is a score, wrap it in dt.score; if an impurity, in dt.decrease."
 )
+
+
+class _EntryOptions(GrowOptions, total=False):
+    """The options of `grow` and of the built-in recipes."""
+
+    score: Criterion
+    prune: bool
+    confidence: float
+    min_weight: float
+    rule: Literal["lowest", "one_se"]
 
 
 @attrs.frozen(repr=False, eq=False)
@@ -59,15 +70,6 @@ class Comparison(Tabular, Mapping[Key, CrossValidation]):
         figures = "metric", "score", "standard_error", "leaves", "depth", "seconds"
         return names | {name: [getattr(row, name) for row in self.values()] for name in figures}
 
-    def _repr_html_(self) -> str:
-        def row(tag: str, values: Iterable[Any]) -> str:
-            cells = (f"{v:.4g}" if isinstance(v, float) else escape(v) for v in values)
-            return "<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>"
-
-        columns = self.columns()
-        body = "".join(row("td", values) for values in zip(*columns.values()))
-        return f"<table><thead>{row('th', columns)}</thead><tbody>{body}</tbody></table>"
-
 
 def _named(entries: Mapping[str, Entry] | Iterable[Entry]) -> dict[str, Entry]:
     if isinstance(entries, str) or not isinstance(entries, Iterable):
@@ -85,7 +87,19 @@ def _named(entries: Mapping[str, Entry] | Iterable[Entry]) -> dict[str, Entry]:
     return dict(pairs)
 
 
-def _fit(name: str, entry: Entry, options: dict[str, Any], cells: int, data: Dataset) -> Tree:
+def _check_options(name: str, entry: Entry, options: Mapping[str, Any]) -> None:
+    if isinstance(entry, partial) and (both := sorted(entry.keywords.keys() & options)):
+        raise ValueError(f"{name!r} sets {both}, and so does compare. Set it in one place.")
+    if not options:
+        return
+    own = inspect.signature(grow if isinstance(entry, Score | Selection) else entry)
+    try:
+        own.bind_partial(**options)
+    except TypeError as error:
+        raise TypeError(f"compare() {error}, which {name!r} does not take.") from None
+
+
+def _fit(name: str, entry: Entry, options: Mapping[str, Any], cells: int, data: Dataset) -> Tree:
     expect(cells)  # here, so that a worker process too compiles from its first fit
     if isinstance(entry, Score | Selection):
         return grow(data, entry, **options)
@@ -128,10 +142,9 @@ def compare(
     entries: Mapping[str, Entry] | Iterable[Entry],
     *,
     folds: Folds = 10,
-    seed: int = 0,
     error: Error = None,
     executor: Executor | None = None,
-    **options: Any,
+    **options: Unpack[_EntryOptions],
 ) -> Comparison:
     """Cross-validate each entry on a dataset, or on each of a dict of them, with shared folds.
 
@@ -143,13 +156,13 @@ def compare(
     >>> {name: (row.depth, row.score > 0.9) for name, row in result.items()}
     {'gini': (2.0, True), 'C4.5': (2.0, True)}
     """
+    seed = options.pop("seed", 0)  # of the folds; an entry has its own
     given = data.items() if isinstance(data, Mapping) else [(None, data)]
     tables, named = [(label, as_dataset(rows)) for label, rows in given], _named(entries)
     if not (tables and named):
         raise ValueError("compare needs at least one dataset, and one criterion or recipe.")
     for name, entry in named.items():
-        if isinstance(entry, partial) and (both := sorted(entry.keywords.keys() & options)):
-            raise ValueError(f"{name!r} sets {both}, and so does compare. Set it in one place.")
+        _check_options(name, entry, options)
     numbers = [fold_numbers(rows, folds, seed) for _, rows in tables]
     fits = [len(named) * len(set(n[rows.weights > 0])) for n, (_, rows) in zip(numbers, tables)]
     cells = sum(count * len(rows) * len(rows.features) for count, (_, rows) in zip(fits, tables))

@@ -1,6 +1,6 @@
 """Holding rows out: one test set, or folds. Classes are stratified, and every draw is seeded."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -9,8 +9,10 @@ from dtree_fp._engine import take_sharing_sort
 from dtree_fp._support import Array, check_whole
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
+from dtree_fp.tree.nodes import Tree
 
 Folds: TypeAlias = int | Sequence[int] | Array
+Fit: TypeAlias = Callable[[Dataset], Tree]
 
 
 def _shuffled(data: Dataset, seed: int) -> Array:

@@ -1,31 +1,38 @@
 """What a tree's answers cost on rows that it has not seen."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtree_fp._engine import Flat, Landings, Walk
+from dtree_fp._engine import Flat, Landings, Walk, depths, paths_to_root
 from dtree_fp._support import Array, lazy
 from dtree_fp.builders.class_costs import weighted_as_trained
-from dtree_fp.records.dataset import Dataset, as_dataset
-from dtree_fp.records.record import Record
+from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
-from dtree_fp.records.targets import true_classes
+from dtree_fp.records.targets import labelled_rows, true_classes
 from dtree_fp.scores.score import CriterionError, name_of
 from dtree_fp.scores.statistic import numeric_targets
 
 # From predictions and the rows that they are for, each row's loss.
 Error: TypeAlias = Callable[[Array, Dataset], Any] | None
 
+_VISITS_AT_A_TIME = 2**18
+_OWN_ERROR = "Pass error=, a function of the predictions and the rows that gives each row's loss."
 
-def true_numbers(schema: Schema, data: Dataset) -> Array:
+
+def true_numbers(flat: Flat, data: Dataset) -> Array:
     """The targets that a tree of numbers estimates."""
-    if schema.sums and schema.sums[0] != "y":
+    if flat.answer.ndim > 1:
         raise ValueError(
-            f"The tree keeps the sums {schema.sums}, so its answers may not estimate the target. "
-            "Pass error=, a function of the predictions and the rows that gives each row's loss; "
-            "or, for squared error, name the statistic's first term 'y'."
+            f"The tree answers with {flat.answer.shape[1]} numbers, and the target is only one. "
+            + _OWN_ERROR
+        )
+    if flat.schema.sums and not flat.schema.estimates_target:
+        raise ValueError(
+            f"The tree keeps the sums {flat.schema.sums}, so its answers may not estimate the "
+            f"target. {_OWN_ERROR} Or, for squared error, grow it with "
+            "dt.Statistic(..., estimates_target=True)."
         )
     return numeric_targets(data)
 
@@ -37,28 +44,37 @@ def own_losses(error: Callable[[Array, Dataset], Any], predictions: Array, rows:
     return losses
 
 
-class HeldOut:
-    """Held-out rows in a tree: where they land, and what any node's answer would cost them."""
+class NodeLosses(NamedTuple):
+    """Weighted totals `[(loss, squared loss), node]` of each node's own answer."""
 
-    def __init__(self, flat: Flat, data: Sequence[Record], error: Error) -> None:
-        self.flat, self._error = flat, error
-        self.data = weighted_as_trained(flat.schema, as_dataset(data))
+    passing: Array  # over all the rows that reach the node
+    stopping: Array  # over those that go no further
+
+
+class HeldOut:
+    """Held-out rows in a tree, weighed as in training: where they land, and what answers cost."""
+
+    def __init__(self, flat: Flat, rows: Any, error: Error, whole: Schema | None = None) -> None:
+        """For a fold's tree, `whole` is the schema of the tree whose class weights hold."""
+        self.flat, self.error = flat, error
+        self.data = weighted_as_trained(whole or flat.schema, labelled_rows(flat.schema, rows))
         if not len(self.data):
             raise ValueError("The validation set has no rows. Give at least one.")
         self.landings = Walk.of(self.flat, self.data).all_landings()
 
     @lazy
-    def _truth(self) -> Array:
-        schema = self.flat.schema
-        return (true_classes if schema.classes else true_numbers)(schema, self.data)
+    def truth(self) -> Array:
+        if self.flat.schema.classes:
+            return true_classes(self.flat.schema, self.data)
+        return true_numbers(self.flat, self.data)
 
     def losses(self, answers: Array, rows: Array) -> Array:
         """Unweighted, for answers in the form of `Flat.answer`."""
         schema = self.flat.schema
-        if self._error:
+        if self.error:
             shown = self.flat.labels[answers] if schema.classes else answers
-            return own_losses(self._error, shown, self.data.take(rows))
-        truth = self._truth[rows]
+            return own_losses(self.error, shown, self.data.take(rows))
+        truth = self.truth[rows]
         if not schema.classes:
             return np.asarray((answers - truth) ** 2)
         if schema.loss is None:
@@ -67,21 +83,20 @@ class HeldOut:
             truth < 0, np.max(schema.loss), np.array(schema.loss)[np.maximum(truth, 0), answers]
         )
 
-    def by_node(self, landings: Landings, unit: float = 1) -> tuple[Array, Array]:
-        """Weighted `[node, (loss, squared loss)]`: of the rows that pass, and that stop."""
-        row, node, share = landings
-        weight, totals = share * self.data.weights[row], np.zeros((2, len(self.flat.branches)))
-        stopped = None
-        while stopped is None or len(row):
-            losses = self.losses(self.flat.answer[node], row) / unit if len(row) else weight
-            np.add.at(totals[0], node, weight * losses)
-            with np.errstate(over="ignore"):
-                np.add.at(totals[1], node, weight * losses**2)
-            stopped = totals.copy() if stopped is None else stopped
-            below_root = np.flatnonzero(node)
-            row, node, weight = (
-                row[below_root],
-                self.flat.parent[node[below_root]],
-                weight[below_root],
-            )
-        return totals.T, stopped.T
+    def by_node(self, landings: Landings, unit: float = 1) -> NodeLosses:
+        """The losses of these landings, in multiples of `unit`, at each node on their way."""
+        depth, size = depths(self.flat), len(self.flat.branches)
+        totals = NodeLosses(np.zeros((2, size)), np.zeros((2, size)))
+        step = max(1, max(_VISITS_AT_A_TIME, size) // (depth.max() + 1))
+        for start in range(0, len(landings.row), step):
+            row, node, share = (field[start : start + step] for field in landings)
+            lengths = depth[node] + 1
+            passed, stops = paths_to_root(self.flat, node, lengths), lengths.cumsum() - lengths
+            losses = self.losses(self.flat.answer[passed], row.repeat(lengths)) / unit
+            amounts = (share * self.data.weights[row]).repeat(lengths)
+            for passing, stopping in zip(*totals):
+                with np.errstate(over="ignore"):
+                    amounts *= losses
+                passing += np.bincount(passed, amounts, size)
+                stopping += np.bincount(node, amounts[stops], size)
+        return totals

@@ -1,83 +1,124 @@
-"""How well a tree does on rows that it has not seen."""
+"""How well a tree does on some rows."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from concurrent.futures import Executor
-from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from collections.abc import Hashable
+from typing import Any, Literal, TypeAlias
 
 import attrs
 import numpy as np
 
-from dtree_fp._engine import clock, flat_of
+from dtree_fp._engine import Flat, flat_of
 from dtree_fp._support import Array, read_only
 from dtree_fp._support.formatting import amount
 from dtree_fp._support.tabular import Tabular, table_text
-from dtree_fp.evaluation.folds import Folds, fold_numbers, hold_out
 from dtree_fp.evaluation.held_out import Error, own_losses, true_numbers
 from dtree_fp.prediction import flat_answers, predict
-from dtree_fp.records.dataset import Dataset, as_dataset
-from dtree_fp.records.record import Record
-from dtree_fp.records.targets import with_new_classes
+from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.targets import labelled_rows, with_new_classes
 from dtree_fp.tree.nodes import Tree, check_tree
-from dtree_fp.tree.walks import depth
+
+Metric: TypeAlias = Literal["accuracy", "rmse", "error"]
+
+_MOST_CLASSES_SHOWN = 20
 
 
 @attrs.frozen(repr=False)
-class ClassEvaluation:
-    """`confusion[true][predicted]` is a weight of rows, in the order of `classes`."""
+class Evaluation(Tabular):
+    """A tree's figures on some rows, whose total weight is `weight`.
 
-    metric: ClassVar[str] = "accuracy"
-    accuracy: float
+    `score` is the main figure and `metric` is its name. Asking for a figure that does not apply,
+    such as the `rmse` of a tree of classes, raises an AttributeError.
+
+    >>> dt.evaluate(dt.id3(melons), melons).columns()
+    {'accuracy': [1.0], 'weight': [17.0]}
+    """
+
+    metric: Metric
     weight: float
-    classes: tuple[Hashable, ...]
-    confusion: Array = attrs.field(eq=attrs.cmp_using(np.array_equal), hash=False)
+    _figures: dict[str, float] = attrs.field(hash=False)
+    classes: tuple[Hashable, ...] = ()
+    _confusion: Array | None = attrs.field(
+        default=None, eq=attrs.cmp_using(np.array_equal), hash=False
+    )
+
+    def _lacks(self, name: str) -> AttributeError:
+        return AttributeError(f"This evaluation has no {name}. It has {', '.join(self._figures)}.")
+
+    def _figure(self, name: str) -> float:
+        if name not in self._figures:
+            raise self._lacks(name)
+        return self._figures[name]
 
     @property
     def score(self) -> float:
-        return self.accuracy
-
-    def __repr__(self) -> str:
-        predicted = [
-            (str(label), self.confusion[:, i].tolist()) for i, label in enumerate(self.classes[:20])
-        ]
-        return f"accuracy {self.accuracy:.1%}\n" + table_text(
-            [("true \\ predicted", self.classes), *predicted]
-        )
-
-
-@attrs.frozen(repr=False)
-class NumberEvaluation:
-    """`r2` is 1 less the squared error as a share of the target's variance in these rows."""
-
-    metric: ClassVar[str] = "rmse"
-    rmse: float
-    r2: float
-    weight: float
+        return self._figure(self.metric)
 
     @property
-    def score(self) -> float:
-        return self.rmse
+    def accuracy(self) -> float:
+        """The share of the weight whose class is predicted rightly."""
+        return self._figure("accuracy")
+
+    @property
+    def confusion(self) -> Array:
+        """`confusion[true][predicted]` is a weight of rows, in the order of `classes`."""
+        if self._confusion is None:
+            raise self._lacks("confusion")
+        return self._confusion
+
+    @property
+    def rmse(self) -> float:
+        """The root of the mean squared error."""
+        return self._figure("rmse")
+
+    @property
+    def r2(self) -> float:
+        """1 less the squared error as a share of the target's variance in these rows."""
+        return self._figure("r2")
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {name: [value] for name, value in (self._figures | {"weight": self.weight}).items()}
 
     def __repr__(self) -> str:
-        return f"RMSE {amount(self.rmse)}, R² {self.r2:.3f}"
+        if self.metric == "error":
+            return f"mean error {amount(self.score)}"
+        if self.metric == "rmse":
+            return f"RMSE {amount(self.rmse)}, R² {self.r2:.3f}"
+        shown = zip(self.classes[:_MOST_CLASSES_SHOWN], self.confusion.T)
+        predicted = [(str(label), weights.tolist()) for label, weights in shown]
+        confusion = table_text([("true \\ predicted", self.classes), *predicted])
+        return f"accuracy {self.accuracy:.1%}\n{confusion}"
+
+    def _repr_html_(self) -> Any:
+        return None  # the text has the confusion table, which the row of figures lacks
 
 
-@attrs.frozen
-class ErrorEvaluation:
-    """The mean of a loss of your own."""
-
-    metric: ClassVar[str] = "error"
-    score: float
-    weight: float
-
-
-Evaluation: TypeAlias = ClassEvaluation | NumberEvaluation | ErrorEvaluation
+def _of_classes(flat: Flat, data: Dataset) -> Evaluation:
+    labels, truth = with_new_classes(flat.schema, data)
+    count = len(labels)
+    cells = np.bincount(truth * count + flat_answers(flat, data), data.weights, count**2)
+    confusion = read_only(cells).reshape(count, count)
+    figures = {"accuracy": float(confusion.trace() / confusion.sum())}
+    return Evaluation("accuracy", float(data.weights.sum()), figures, labels, confusion)
 
 
-def evaluate(tree: Tree, data: Sequence[Record], *, error: Error = None) -> Evaluation:
-    """Accuracy and confusion for classes, or RMSE and R² for numbers, by the rows' weights.
+def _of_numbers(flat: Flat, data: Dataset) -> Evaluation:
+    truth, weights = true_numbers(flat, data), data.weights
 
-    `error` maps predictions and their rows to losses, whose mean is then the `score`.
+    def squared_error(guesses: Any) -> float:
+        return float(np.average((truth - guesses) ** 2, weights=weights))
+
+    squared = squared_error(flat_answers(flat, data))
+    varies = np.ptp(truth[weights > 0]) > 0  # a constant's mean is not exact
+    variance = squared_error(np.average(truth, weights=weights)) if varies else 0
+    r2 = 1 - squared / variance if variance else float(not squared)
+    return Evaluation("rmse", float(weights.sum()), {"rmse": squared**0.5, "r2": r2})
+
+
+def evaluate(tree: Tree, data: Any, *, error: Error = None) -> Evaluation:
+    """Accuracy and confusion for classes, or RMSE and R² for numbers.
+
+    `data` is anything that `predict` takes, with the target among its columns. Rows count by their
+    own weights, and not by the tree's class weights. `error` maps predictions and their rows to
+    losses, whose mean is then the `score`.
 
     >>> dt.evaluate(dt.id3(melons, max_depth=1), melons)
     accuracy 82.4%
@@ -85,129 +126,12 @@ def evaluate(tree: Tree, data: Sequence[Record], *, error: Error = None) -> Eval
     是                 7   1
     否                 2   7
     """
-    data, flat = as_dataset(data), flat_of(check_tree(tree))
-    weights, total = data.weights, float(data.weights.sum())
+    flat = flat_of(check_tree(tree))
+    rows = labelled_rows(flat.schema, data)
+    total = float(rows.weights.sum())
     if not total:
         raise ValueError("There are no rows with any weight to evaluate on. Give at least one.")
     if error:
-        return ErrorEvaluation(
-            float(own_losses(error, predict(tree, data), data) @ weights) / total, total
-        )
-    if not flat.schema.classes:
-        truth = true_numbers(flat.schema, data)
-        squared, spread = (
-            float(np.average((truth - guess) ** 2, weights=weights))
-            for guess in (flat_answers(flat, data), np.average(truth, weights=weights))
-        )
-        spread *= bool(np.ptp(truth[weights > 0]))  # a constant's mean is not exact
-        return NumberEvaluation(
-            squared**0.5, 1 - squared / spread if spread else float(not squared), total
-        )
-    labels, truth = with_new_classes(flat.schema, data)
-    count = len(labels)
-    confusion = read_only(
-        np.bincount(truth * count + flat_answers(flat, data), weights, count**2)
-    ).reshape(count, count)
-    return ClassEvaluation(float(confusion.trace() / confusion.sum()), total, labels, confusion)
-
-
-@attrs.frozen
-class Fold:
-    """One fold's held-out evaluation, the size of its tree, and the time that fitting took."""
-
-    evaluation: Evaluation
-    leaves: int
-    depth: int
-    seconds: float = attrs.field(eq=False)
-
-
-@attrs.frozen(repr=False)
-class CrossValidation(Tabular):
-    """`score` is over all held-out rows together, and its `standard_error` is across the folds.
-
-    `leaves`, `depth` and `seconds` are means per fold.
-    """
-
-    folds: tuple[Fold, ...]
-
-    @property
-    def metric(self) -> str:
-        return self.folds[0].evaluation.metric
-
-    @property
-    def scores(self) -> tuple[float, ...]:
-        return tuple(fold.evaluation.score for fold in self.folds)
-
-    @property
-    def score(self) -> float:
-        power, weights = (
-            2 if self.metric == "rmse" else 1,
-            [f.evaluation.weight for f in self.folds],
-        )
-        return float(np.average(np.power(self.scores, power), weights=weights) ** (1 / power))
-
-    @property
-    def standard_error(self) -> float:
-        return float(np.std(self.scores, ddof=1) / len(self.folds) ** 0.5)
-
-    @property
-    def leaves(self) -> float:
-        return float(np.mean([fold.leaves for fold in self.folds]))
-
-    @property
-    def depth(self) -> float:
-        return float(np.mean([fold.depth for fold in self.folds]))
-
-    @property
-    def seconds(self) -> float:
-        return float(np.mean([fold.seconds for fold in self.folds]))
-
-    def columns(self) -> dict[str, list[Any]]:
-        others = "standard_error", "leaves", "depth", "seconds"
-        return {self.metric: [self.score], **{name: [getattr(self, name)] for name in others}}
-
-
-Fit: TypeAlias = Callable[[Dataset], Tree]
-
-
-def _run_fold(fit: Fit, data: Dataset, error: Error, numbers: Array, fold: int) -> Fold:
-    train, test = hold_out(data, numbers == fold)
-    began = clock()
-    tree = fit(train)
-    seconds = max(clock() - began, 0.0)  # another thread's load may have begun before this fit
-    leaves = int((flat_of(check_tree(tree)).branches == 0).sum())
-    return Fold(evaluate(tree, test, error=error), leaves, depth(tree), seconds)
-
-
-def run_folds(
-    data: Dataset, fit: Fit, numbers: Array, error: Error, executor: Executor | None
-) -> Iterator[Fold]:
-    """Each fold's result, in order. An executor is given all the folds at once."""
-    weighty = np.flatnonzero(np.bincount(numbers, data.weights)).tolist()
-    return (executor.map if executor else map)(
-        partial(_run_fold, fit, data, error, numbers), weighty
-    )
-
-
-def cross_validate(
-    data: Sequence[Record],
-    fit: Fit,
-    *,
-    folds: Folds = 10,
-    seed: int = 0,
-    error: Error = None,
-    executor: Executor | None = None,
-) -> CrossValidation:
-    """Fit on all folds but one and evaluate on that one, for each fold.
-
-    `folds` is a count, for stratified folds drawn with `seed`, or each row's fold. With a
-    `concurrent.futures` executor, such as a process pool or a Dask client's, folds run there.
-
-    >>> result = dt.cross_validate(penguins, dt.c45, folds=5)
-    >>> result.metric, result.score > 0.9
-    ('accuracy', True)
-    """
-    data = as_dataset(data)
-    return CrossValidation(
-        tuple(run_folds(data, fit, fold_numbers(data, folds, seed), error, executor))
-    )
+        losses = own_losses(error, predict(tree, rows), rows)
+        return Evaluation("error", total, {"error": float(losses @ rows.weights) / total})
+    return _of_classes(flat, rows) if flat.schema.classes else _of_numbers(flat, rows)

@@ -7,12 +7,16 @@ import numpy as np
 
 _FLOAT32_DIGITS = 9  # no float32 needs more to be told from its neighbours
 _NEW_IN_SCHEMAS = {
+    "estimates_target": False,
     "class_weight": None,
     "notation": {"decimal": None, "missing": None, "date_format": None},
 }
 
 
 def schema_from_version_1(schema: Any) -> Any:
+    match schema:
+        case {"sums": ["y", *_], "target": {"levels": []}}:  # this name was how version 1 said so
+            return _NEW_IN_SCHEMAS | {"estimates_target": True} | schema
     return _NEW_IN_SCHEMAS | schema if isinstance(schema, dict) else schema
 
 

@@ -98,12 +98,13 @@ def _read_column(item: Any) -> Column:
 
 
 def _read_schema(item: Any) -> Schema:
-    features, target, extra, sums, loss, class_weight, notation = _fields(
+    features, target, extra, sums, estimates_target, loss, class_weight, notation = _fields(
         item,
         features=list,
         target=dict,
         extra=list,
         sums=list,
+        estimates_target=bool,
         loss=object,
         class_weight=object,
         notation=dict,
@@ -118,6 +119,7 @@ def _read_schema(item: Any) -> Schema:
         None if loss is None else tuple(map(_numbers, loss)),
         class_weight=None if class_weight is None else _numbers(class_weight),
         notation=_read_notation(notation),
+        estimates_target=estimates_target,
     )
 
 

@@ -71,6 +71,7 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "target": column(schema.target),
         "extra": list(map(column, schema.extra)),
         "sums": schema.sums,
+        "estimates_target": schema.estimates_target,
         "loss": encode(schema.loss),
         "class_weight": encode(schema.class_weight),
         "notation": attrs.asdict(schema.notation),

@@ -2,8 +2,9 @@
 
 from dtree_fp.prune.complexity import Path, Step, cost_complexity, path
 from dtree_fp.prune.cross_validation import cross_validated, cross_validated_path
-from dtree_fp.prune.folding import bottom_up, ineffective, redundant
+from dtree_fp.prune.folding import bottom_up, ineffective
 from dtree_fp.prune.pessimism import pessimistic
+from dtree_fp.prune.redundancy import redundant
 from dtree_fp.prune.validation import pre_pruned, reduced_error
 
 __all__ = [

@@ -1,20 +1,21 @@
 """Cost-complexity pruning (Breiman, Friedman, Olshen and Stone, 1984)."""
 
 from collections.abc import Callable
-from itertools import repeat
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from dtree_fp._engine import RISK, WEIGHT, Flat, Links, weakest_links
-from dtree_fp._support import Array, check_choice, collector_paused, read_only
+from dtree_fp._support import Array, check_choice, read_only
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.prune.folding import collapsed, with_statistics
 from dtree_fp.scores.classics import variance_reduction
 from dtree_fp.scores.score import CriterionError, Decrease, Score, call_checked, name_of
 from dtree_fp.tree.nodes import Tree
 
-Risk: TypeAlias = str | Score | Callable[[Array], Any] | None
+Rule: TypeAlias = Literal["lowest", "one_se"]
+RULES = get_args(Rule)
+Risk: TypeAlias = Literal["errors", "squared_error"] | Score | Callable[[Array], Any] | None
 SAME_ALPHA = 1 + 1e-9
 
 
@@ -37,10 +38,28 @@ class Path(Tabular, tuple[Step, ...]):
     __slots__ = ()
 
     @classmethod
-    def of(cls, *fields: Array) -> "Path":
-        columns = [*(field.tolist() for field in fields), repeat(None), repeat(None)][:5]
-        with collector_paused():
-            return cls(map(tuple.__new__, repeat(Step), zip(*columns)))
+    def of(cls, *columns: Array) -> "Path":
+        """The path whose steps have these first fields."""
+        return cls(map(Step, *(column.tolist() for column in columns)))
+
+    def best(self, rule: Rule = "lowest") -> Step:
+        """The smallest tree of the lowest held-out error, or within one standard error of that.
+
+        >>> fit = lambda rows: dt.grow(rows, dt.gini_gain, max_depth=2)
+        >>> steps = dt.prune.cross_validated_path(fit(penguins), penguins, fit)
+        >>> steps.best().leaves
+        4
+        """
+        check_choice("rule", rule, RULES)
+        columns = self.columns()
+        if "error" not in columns:
+            raise ValueError("These steps have no held-out errors. Use cross_validated_path.")
+        errors = np.array(columns["error"])
+        # Each error is a running sum over the steps before it, and has their rounding.
+        allowed = errors.min() + 1e-10 * np.maximum.accumulate(np.abs(errors))
+        if rule == "one_se":
+            allowed += columns["standard_error"][np.flatnonzero(errors <= allowed)[-1]]
+        return self[int(np.flatnonzero(errors <= allowed)[-1])]
 
     def columns(self) -> dict[str, list[Any]]:
         named = zip(Step._fields, zip(*self))

@@ -1,14 +1,12 @@
-"""The one fold that every pruner uses, and the two rules that need nothing but the tree."""
+"""The one fold that every pruner uses, and the rule that needs only training risks."""
 
 from collections.abc import Callable
 
 import numpy as np
 
-from dtree_fp._engine import RISK, ROWS, Flat, flat_of
+from dtree_fp._engine import RISK, ROWS, WEIGHT, Flat, flat_of
 from dtree_fp._support import Array, collector_paused
-from dtree_fp.display.conditions import can_answer
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
-from dtree_fp.tree.routing import class_shares
 from dtree_fp.tree.walks import as_leaf, fold, with_children
 
 
@@ -52,41 +50,17 @@ def with_statistics(tree: Tree) -> Flat:
     return flat
 
 
-def redundant(tree: Tree) -> Tree:
-    """Merge the splits that change no prediction: those whose leaves all give one answer.
-
-    A row that is shared between branches gets mixed probabilities, which merging can change. So in
-    a tree that was grown on such rows, the leaves must agree on their probabilities too.
-
-    >>> grown = dt.grow(penguins, dt.gini_gain, max_depth=3, min_leaf=20)
-    >>> len(dt.leaves(grown)), len(dt.leaves(dt.prune.redundant(grown)))
-    (6, 3)
-    """
-
-    flat = flat_of(check_tree(tree))
-    labels, mixes = flat.schema.classes, (flat.stats[:, ROWS] % 1 > 0).any()
-
-    def rule(node: Node) -> Tree:
-        value = node.children[0].value
-        if any(child.children or child.value != value for child in node.children):
-            return node
-        if node.value != value and can_answer(node):
-            return node
-        if (
-            mixes
-            and labels
-            and np.ptp([class_shares(c, labels) for c in node.children], axis=0).any()
-        ):
-            return node
-        return Leaf(value, stats=node.stats, schema=node.schema)
-
-    return bottom_up(tree, rule)
+def row_weight(flat: Flat) -> float:
+    """The weight that C4.5's rules count as one row: 1, or the mean weight if that is less."""
+    rows, weight = flat.stats[0, ROWS], flat.stats[0, WEIGHT]
+    return float(weight / rows) if 0 < weight < rows else 1.0
 
 
 def ineffective(tree: Tree, *, tolerance: float = 1e-3) -> Tree:
     """Collapse each subtree whose training risk is not below its root's by more than `tolerance`.
 
-    C4.5 does this to every tree, pruned or not.
+    C4.5 does this to every tree, pruned or not. Where the mean weight of a row is below 1, the
+    tolerance is in units of that mean.
 
     >>> grown = dt.grow(penguins, dt.gini_gain, max_depth=3, min_leaf=20)
     >>> len(dt.leaves(dt.prune.ineffective(grown)))
@@ -94,4 +68,5 @@ def ineffective(tree: Tree, *, tolerance: float = 1e-3) -> Tree:
     """
     flat = with_statistics(tree)
     risk = flat.stats[:, RISK]
-    return collapsed(tree, flat.summed_upwards(risk * (flat.branches == 0)) >= risk - tolerance)
+    in_leaves = flat.summed_upwards(risk * (flat.branches == 0))
+    return collapsed(tree, in_leaves >= risk - tolerance * row_weight(flat))

@@ -19,6 +19,7 @@ class Layout:
 
     classes: int
     spans: tuple[tuple[str, int, int | None], ...] = ()  # name, first entry, and count if several
+    estimates_target: bool = attrs.field(default=False, kw_only=True)
 
     weight_entries: int = attrs.field(init=False, eq=False)
     width: int = attrs.field(init=False, eq=False)
@@ -104,6 +105,9 @@ class Statistic:
     their squares. That keeps variances accurate at any scale. The value is then the terms' means
     and the risk their squared error, unless given.
 
+    `estimates_target=True` says that the value estimates the target, so that `evaluate` and the
+    pruners may judge it by squared error.
+
     >>> rate = dt.Statistic(
     ...     {"year": "year", "male": lambda columns: columns["sex"] == "male"},
     ...     value=lambda sums: sums["male"] / sums["weight"],
@@ -119,6 +123,7 @@ class Statistic:
     risk: OfSums | None = attrs.field(default=None, kw_only=True)
     pure: OfSums | None = attrs.field(default=None, kw_only=True)
     centred: bool = attrs.field(default=False, kw_only=True)
+    estimates_target: bool = attrs.field(default=False, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         for name, _ in self.terms:
@@ -141,7 +146,7 @@ def _target(columns: Columns) -> Array:
 
 
 class_weights = Statistic()
-moments = Statistic({"y": _target}, centred=True)
+moments = Statistic({"y": _target}, centred=True, estimates_target=True)
 
 
 def numeric_targets(data: Dataset) -> Array:
@@ -183,7 +188,8 @@ def row_terms(statistic: Statistic, data: Dataset) -> tuple[Layout, Array]:
         first += len(blocks[-1])
     if statistic.centred:
         spans.append(("squares", first, None))
-    return Layout(classes, tuple(spans)), np.concatenate(blocks)
+    layout = Layout(classes, tuple(spans), estimates_target=statistic.estimates_target)
+    return layout, np.concatenate(blocks)
 
 
 def _evaluate(name: str, term: Term, data: Dataset) -> Array:

@@ -127,7 +127,9 @@ def from_sklearn(
         for position, name in enumerate(names)
     )
     named_sums = () if target.is_coded else ("y",) * sums.shape[1]
-    schema = _with_class_weight(Schema(features, target, sums=named_sums), model)
+    schema = _with_class_weight(
+        Schema(features, target, sums=named_sums, estimates_target=bool(named_sums)), model
+    )
     with np.errstate(over="ignore", invalid="ignore"):  # a cut at infinity asks only for gaps
         cuts = _exact_cuts(source.threshold) if exact else list(map(_short_cut, source.threshold))
     totals = source.n_node_samples, source.weighted_n_node_samples, np.maximum(risk, 0), sums

@@ -21,8 +21,7 @@ from dtree_fp._engine import flat_of
 from dtree_fp.builders.class_costs import ClassWeight, LossLike, weighted
 from dtree_fp.builders.grow import grow
 from dtree_fp.builders.options import Categories, GrowOptions, MissingPolicy, Ties
-from dtree_fp.evaluation.folds import train_test_split
-from dtree_fp.evaluation.metrics import Fit
+from dtree_fp.evaluation.folds import Fit, train_test_split
 from dtree_fp.prediction import apply, flat_answers, predict, predict_proba
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import MAX_CLASSES, Column

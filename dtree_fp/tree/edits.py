@@ -108,7 +108,9 @@ def _with_new_target(tree: Tree, old: Schema) -> Tree:
     if not (labels or old.classes):
         return tree
     target = Column(old.target.name, "category" if labels else "number", labels)
-    schema = attrs.evolve(old, target=target, sums=(), loss=None, class_weight=None)
+    schema = attrs.evolve(
+        old, target=target, sums=(), estimates_target=False, loss=None, class_weight=None
+    )
     if (old.loss or old.class_weight) and set(labels) & set(old.classes):
         # Some old labels remain, and their costs with them.
         schema = with_more_classes(attrs.evolve(old, sums=()), tuple(unique(old.classes + labels)))

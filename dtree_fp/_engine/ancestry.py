@@ -1,0 +1,41 @@
+"""What lies above each node of a flat tree."""
+
+import numpy as np
+
+from dtree_fp._engine.flat import Flat
+from dtree_fp._engine.jit import expect, kernel
+from dtree_fp._support import Array
+
+
+@kernel
+def _count_down(parent: Array, depth: Array) -> None:
+    for node in range(1, len(parent)):
+        depth[node] = depth[parent[node]] + 1
+
+
+def depths(flat: Flat) -> Array:
+    """For each node, the splits between it and the root."""
+    depth = np.zeros(len(flat.branches), np.int64)
+    expect(len(depth) / 100)
+    _count_down(flat.parent, depth)
+    return depth
+
+
+@kernel
+def _climb(parent: Array, nodes: Array, passed: Array) -> None:
+    count = 0
+    for node in nodes:
+        while node:
+            passed[count] = node
+            node = parent[node]
+            count += 1
+        passed[count] = 0
+        count += 1
+
+
+def paths_to_root(flat: Flat, nodes: Array, lengths: Array) -> Array:
+    """Each of `nodes` followed by its ancestors. `lengths` is 1 more than their depths."""
+    passed = np.empty(lengths.sum(), np.int64)
+    expect(len(passed) / 100)
+    _climb(flat.parent, nodes, passed)
+    return passed

@@ -1,0 +1,58 @@
+"""C4.5 (Quinlan, 1993), as Weka's J48 has it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Unpack
+
+import numpy as np
+from toolz import identity, pipe
+
+import dtree_fp as dt
+from dtree_fp.recipes._options import check_options
+
+
+def _size(data: dt.Dataset, options: dt.GrowOptions) -> tuple[float, float]:
+    """How many rows there are, and their total weight once the class weights are in it."""
+    weights = data.weights
+    if (class_weight := options.get("class_weight")) is not None:
+        root = dt.grow(data.select([]), dt.gini_gain, class_weight=class_weight)
+        assert root.schema and root.schema.class_weight
+        weights = weights * np.take(root.schema.class_weight, data.targets)
+    shares = 1 if data.shares is None else data.shares
+    return float(((weights > 0) * shares).sum()), float(weights.sum())
+
+
+def c45(
+    data: Sequence[dt.Record],
+    *,
+    prune: bool = True,
+    confidence: float = 0.25,
+    min_weight: float = 2,
+    **options: Unpack[dt.GrowOptions],
+) -> dt.Tree:
+    """Quinlan's C4.5 (1993), as Weka's J48. `confidence` and `min_weight` are its -C and -M.
+
+    Weights are read as counts of rows; if their mean is below 1, they are first scaled so that it
+    is 1. The other options are those of `grow`.
+
+    >>> dt.to_dict(dt.c45(melons))
+    {'纹理': {'清晰': {'触感': {'硬滑': '是', '软粘': '否'}}, '稍糊': '否', '模糊': '否'}}
+    """
+    check_options("c45", options)
+    data = dt.Dataset(data)
+    rows, weight = _size(data, options)
+    row_weight = weight / rows if 0 < weight < rows else 1.0
+    selection = dt.c45_selection(rows, min_weight=min_weight, row_weight=row_weight)
+    defaults: dt.GrowOptions = {
+        "categories": "multiway",
+        "missing": "fractional",
+        "min_split": 0,  # the selection limits sizes, by weight
+        "min_leaf": 0,
+    }
+    tree: dt.Tree = pipe(
+        dt.grow(data, selection, **defaults | options),
+        dt.prune.ineffective,
+        partial(dt.snap_thresholds, data=data),
+        partial(dt.prune.pessimistic, confidence=confidence, data=data) if prune else identity,
+    )
+    return tree
