@@ -46,10 +46,12 @@ from .recipes.c45_selection import c45_selection as c45_selection
 from .recipes.cart import cart as cart
 from .recipes.id3 import id3 as id3
 from .records.dataset import Dataset as Dataset
+from .records.files.readers import read as read
 from .records.files.readers import read_csv as read_csv
 from .records.files.readers import read_rows as read_rows
 from .records.record import Record as Record
 from .records.schema import Column as Column
+from .records.schema import Notation as Notation
 from .records.schema import Schema as Schema
 from .records.sources import dataset as dataset
 from .records.sources import from_arrays as from_arrays

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 
 import dtree_fp as dt
@@ -22,15 +23,19 @@ from dtree_fp.__main__ import main
 ROOT = Path(__file__).parents[1]
 MELONS = "data/watermelon.csv --ignore 编号"
 # Zhou's figure 4.4, and its rows' labels.
-TEXTBOOK = {"纹理": {
-    "清晰": {"根蒂": {
-        "蜷缩": "是",
-        "稍蜷": {"色泽": {"青绿": "是", "乌黑": {"触感": {"硬滑": "是", "软粘": "否"}}}},
-        "硬挺": "否",
-    }},
-    "稍糊": {"触感": {"软粘": "是", "硬滑": "否"}},
-    "模糊": "否",
-}}  # fmt: skip
+TEXTBOOK = {
+    "纹理": {
+        "清晰": {
+            "根蒂": {
+                "蜷缩": "是",
+                "稍蜷": {"色泽": {"青绿": "是", "乌黑": {"触感": {"硬滑": "是", "软粘": "否"}}}},
+                "硬挺": "否",
+            }
+        },
+        "稍糊": {"触感": {"软粘": "是", "硬滑": "否"}},
+        "模糊": "否",
+    }
+}
 RIPE = ["是"] * 8 + ["否"] * 9
 
 
@@ -160,6 +165,50 @@ def test_categories_and_weights_reach_the_reader(run):
     assert "accuracy 90.0%" in out
 
 
+def test_whole_weights_point_to_counts(run):
+    rows = [("a", "p", 40), ("a", "q", 10), ("b", "p", 10), ("b", "q", 40)]
+    write("t.csv", ("plan", "y", "n"), *rows)
+    assert "pass --counts n in place of --weight" in run("t.csv --weight n").err
+    _, out, err = run("t.csv --target y --counts n --cv 5")
+    assert "(100 rows).\nCross-validated accuracy 80.0%" in out and not err
+    write("t.csv", ("plan", "y", "n"), ("a", "p", 0.5), ("b", "q", 2))
+    assert not run("t.csv --target y --weight n").err
+
+
+def test_padded_numbers_are_pointed_out(run):
+    write("t.csv", ("sum", "y"), *[("0040", "p"), ("0150", "q")] * 2)
+    assert "If it holds amounts, pass --numeric sum\n" in run("t.csv --target y").err
+    assert not run("t.csv --target y --categorical sum").err
+    _, out, err = run("t.csv --target y --numeric sum")
+    assert "sum <= 40" in out and not err
+
+
+def test_numbers_among_labels_and_na_as_a_label_are_pointed_out(run):
+    tickets = [*range(500, 520), "PC 17", "CA 21", "SC 9", 500]
+    write("t.csv", ("ticket", "area", "y"), *zip(tickets, ["EU", "NA"] * 12, "pq" * 12))
+    err = run("t.csv --target y").err
+    assert "'ticket' has text such as 'PC 17'" in err and "'area' has NA among its labels" in err
+
+
+def test_predicting_uses_the_training_files_notation_and_keeps_empty_rows(run):
+    Path("t.csv").write_text("a;y\n0,5;p\n7;p\nvoid;p\n4.000;q\n")
+    Path("new.csv").write_text("id;a\n1;3.500\n;\n3;void\n4;3\n")
+    run("t.csv --missing void --algorithm id3 -o tree.json")
+    assert run("new.csv --predict tree.json --keep id").out == "id,prediction\n1,q\n,p\n3,p\n4,p\n"
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.xlsx", "t.arff"])
+def test_other_formats_are_grown_from_and_predicted(run, name):
+    frame = pd.DataFrame({"n": [1, 2, 8, 9], "y": list("ppqq")})
+    frame.to_parquet("t.parquet")
+    frame.to_excel("t.xlsx", index=False)
+    head = "@relation r\n@attribute n real\n@attribute y {p,q}\n@data\n"
+    Path("t.arff").write_text(head + frame.to_csv(header=False, index=False))
+    assert "accuracy 100.0% (4 rows)" in run(f"{name} -o tree.json").out
+    rows = cells(run(f"{name} --predict tree.json --keep n").out)[1:]
+    assert [(float(n), answer) for n, answer in rows] == list(zip(frame.n, frame.y))
+
+
 @pytest.mark.parametrize("separator", ["tab", "'\\t'"])
 def test_file_options_reach_the_reader(run, separator):
     lines = "a\tb\tc", "día\tn\ty", "01/02/2024\t1,500\tNA", "05/02/2024\t2,500\tb", "void\tvoid\tb"
@@ -229,8 +278,10 @@ def test_predicting_takes_kinds_from_the_tree(run):
     write("new.csv", ("id", "code"), ("01", "7"), ("1.50", "007"), ("NA", ""))
     run("t.csv --algorithm id3 -o tree.json")
     assert run("new.csv --predict tree.json --keep id --proba") == (
-        0, "id,prediction,p(a),p(b)\n01,b,0.0,1.0\n1.50,a,1.0,0.0\nNA,b,0.25,0.75\n", "",
-    )  # fmt: skip
+        0,
+        "id,prediction,p(a),p(b)\n01,b,0.0,1.0\n1.50,a,1.0,0.0\nNA,b,0.25,0.75\n",
+        "",
+    )
 
 
 def test_a_file_without_a_header_is_grown_and_predicted(run):
@@ -279,6 +330,8 @@ def test_negative_numbers_stay_numbers(run, value, lines):
         ("stray.csv", 1, "--missing oops if it means missing, or --categorical x if"),
         ("stray.csv --separator ab", 1, "--separator must be one character"),
         ("stray.csv --encoding klingon", 1, "with --encoding."),
+        ("stray.csv --sheet May", 1, "--sheet May does not apply to a text file"),
+        ("stray.csv --numeric z", 1, "no column 'z' for --numeric"),
         ("stray.csv --ignore x", 1, "no column besides the target"),
         (f"{MELONS} --task numbers", 1, "holds labels"),
         ("data/watermelon-3.0.csv --target 密度 --algorithm c45", 1, "--algorithm cart"),

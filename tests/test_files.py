@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import dtree_fp as dt
+from dtree_fp._support.errors import InputError
 
 ROOT = Path(__file__).parents[1]
 CLEAN = "city,price,count,sold\nZürich,1234.5,3,yes\nKöln,-0.25,,no\nZürich,7,12000,no\n"
@@ -67,6 +68,19 @@ FORMS = {
     "padded title": "Sales,,,\nExported:,2024-01-01,,\n,,,\n" + CLEAN,
     "separator hint": "sep=;\n" + EUROPEAN,
     "code fence": f"```csv\n{CLEAN}```\n",
+    "doubled carriage returns": CLEAN.replace("\n", "\r\r\n"),
+    "markdown": "".join(
+        f"| {line.replace(',', ' | ')} |\n"
+        for line in CLEAN.replace("\n", "\n:--,--:,---,:-:\n", 1).splitlines()
+    ),
+    "short markdown rule": "".join(
+        f"|{line.replace(',', '|')}|\n" for line in CLEAN.replace("\n", "\n-,-,-,-\n", 1).split()
+    ),
+    "underlined names": CLEAN.replace(",", " | ").replace("\n", "\n-----+----+---+---\n", 1),
+    "blanks and a tab": CLEAN.replace(",,", ",?,")
+    .replace(",no", "\tno")
+    .replace(",yes", "\tyes")
+    .replace(",", "  "),
     "row labels": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
 }
 
@@ -100,6 +114,84 @@ def test_a_second_stray_is_added_to_the_marks_given():
         column([1.5, 2.5, "oops", "void"], missing=["oops"])
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_cell_does_not_set_the_encoding(encoding):
+    text = "page,city,y\n<meta charset=koi8-r>,Zürich,p\nnone,Köln,q\n"
+    assert read(text.encode(encoding)).column("city").tolist() == ["Zürich", "Köln"]
+
+
+def test_na_beside_codes_is_missing_where_it_also_marks_numbers():
+    data = read("state,age,y\nNY,31,p\nNA,NA,q\nTX,40,p\n")
+    assert data[1].features == {"state": None, "age": None}
+
+
+def test_blanks_and_a_tab_without_a_header():
+    data = read('18.0  8  307.\t"old coupe"\n15.5  ?  350.\t"new van"\n', header=False)
+    assert data[1] == dt.Record({"x0": 15.5, "x1": None, "x2": 350}, "new van")
+
+
+def test_tabs_divide_cells_that_hold_spaces():
+    data = read("first seen\tpeople\n2024-01-02 10:00\t1 200\n2024-01-03 11:00\t3 400\n")
+    assert data[0] == dt.Record({"first seen": datetime(2024, 1, 2, 10)}, 1200)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1,y\n" + "4,5,p\n6,7,q\n" * 2,
+        "0,1\n" + "0.5,1\n2.25,0\n" * 3,
+        ",0,1\n0,4,5\n1,6,7\n",
+        "0,1,2\n4,5,p\n6,7,q\n",
+    ],
+)
+def test_the_names_that_pandas_gives_are_names(text):
+    assert read(text).schema.features[0].name == "0"
+
+
+def test_padding_before_a_quote_is_found_anywhere():
+    data = read("a,y\n" + "some words,p\n" * 100_000 + 'other, "q"\n')
+    assert data.schema.classes == ("p", "q")
+
+
+def test_a_header_longer_than_any_cell_may_be():
+    names = [f"measurement_{number:09}" for number in range(7000)]
+    data = read(",".join(names) + ",y\n" + "3," * 7000 + "p\n" + "4," * 7000 + "q\n")
+    assert data[1] == dt.Record(dict.fromkeys(names, 4), "q")
+
+
+def test_a_row_of_several_megabytes():
+    names, long = [f"c{number}" for number in range(40)], "word" * 25_000
+    rows = [names, ["u"] * 40, [long] * 40, ["v"] * 40]
+    assert read("\n".join(map(",".join, rows)))[1].target == long
+
+
+@pytest.mark.parametrize("blank", ["\n", "\r\n", "  \n"])
+def test_blank_lines_are_passed_over_in_bulk_and_still_counted(blank):
+    gap = blank * 5_000_000
+    with pytest.raises(ValueError, match="first in line 10000003"):
+        read(f"{gap}a,y\n1,p\n{gap}2,\n{gap}")
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress])
+def test_a_small_file_may_not_unpack_to_a_huge_one(compress):
+    with pytest.raises(ValueError, match="unpacks to more than 128 MiB"):
+        read(compress(bytes(1 << 20)) * 10_000)  # 10 GiB, in streams that follow each other
+
+
+@pytest.mark.parametrize(
+    ("targets", "advised"), [("p,,q", False), ("p,NA,", False), ("1,NA,2", False), ("p,NA,q", True)]
+)
+def test_keeping_marks_as_labels_is_advised_only_where_it_helps(targets, advised):
+    text = "a,y\n" + "".join(f"{row},{y}\n" for row, y in enumerate(targets.split(",")))
+    with pytest.raises(ValueError, match="first in line 3") as caught:
+        read(text)
+    assert ("missing=[]" in str(caught.value)) == advised
+
+
+def test_counts_repeat_rows():
+    assert read("a,y,n\n1,p,2\n5,r,0\n2,q,1\n", counts="n") == read("a,y\n1,p\n1,p\n2,q\n")
+
+
 def test_quoted_cells_keep_what_they_hold():
     data = read('"pipe 3"" <R&D>",y\n"x,y",p\n"two\n\nlines",q\n5" nail,p\n')
     assert data.column('pipe 3" <R&D>').tolist() == ["x,y", "two\n\nlines", '5" nail']
@@ -115,6 +207,7 @@ def test_quoted_cells_keep_what_they_hold():
         ["2", "3", "4", "5more"] * 2,
         ["1st", "2nd", "3rd"],
         ["10-14", "0-4"],
+        [*map(str, range(7100, 7130)), "A/5 2117", "CA 2144", "PC 1759", "W.E.P. 573", "LINE"],
     ],
 )
 def test_labels_stay_as_typed(cells):
@@ -126,7 +219,17 @@ def test_labels_stay_as_typed(cells):
     [
         (["1", "?", "NA", "n/a", "-", "", " ? ", "2e1"], {}, [1, *[None] * 6, 20]),
         (["0.1", "1.0000000000000002", "-inf"], {}, [0.1, 1.0000000000000002, -float("inf")]),
-        (["EU", "NA", "?"], {}, ["EU", None, None]),
+        (["oak", "NA", "?"], {}, ["oak", None, None]),
+        (["YES", "NO", "NA"], {}, ["YES", "NO", None]),
+        (["EU", "NA", "?"], {}, ["EU", "NA", None]),
+        (["APAC", "NA", ""], {}, ["APAC", "NA", None]),
+        (["ZA", "NA", "BW"], {}, ["ZA", "NA", "BW"]),
+        (["EU", "NA"], {"missing": ["NA"]}, ["EU", None]),
+        (["0150", "0020"], {"numeric": "a"}, [150, 20]),
+        (["0150", "-0020"], {}, [150, -20]),
+        (["1,5", "-999"], {"missing": [-999]}, [1.5, None]),
+        ([*["7"] * 150, "1.200", "0,5"], {}, [*[7] * 150, 1200, 0.5]),
+        (["1.125", "2.375"], {}, [1.125, 2.375]),
         (["EU", "NA", ""], {"missing": []}, ["EU", "NA", None]),
         (["1.5", "-999"], {"missing": [-999]}, [1.5, None]),
         (["1.5", "oops", "NA", "-"], {"missing": ["oops"]}, [1.5, None, None, None]),
@@ -153,6 +256,8 @@ def test_cells_are_read_as_what_they_spell(cells, options, values):
         ([*range(500), "oops", "oops"], "Line 502, column 'a': 'oops' is not a number"),
         ([1, 2, "l", 2], "Line 4, column 'a': 'l' is not a number"),
         ([1.5, "tall"], "'tall' is not a number"),
+        (["640", "3.425"], "Line 3.*has a point.*decimal="),
+        ([*range(20), "3 kg", "4 kg", "5 kg", "6 kg"], "'3 kg' is not a number"),
         (["5", "1,234"], "Line 3.*decimal="),
         (["$1.50", "$2"], "with a unit"),
         (["01/02/2024"], "date_format="),
@@ -182,11 +287,19 @@ def test_doubtful_cells_are_errors(cells, message):
         ("a,y\np,1\nq,2\nTotal,3\n", "Line 4.*totals"),
         ("a,b,y\nmm,g,\n1,2,p\n3,4,q\n", "Line 2 looks like units.*mm, g"),
         ("Sales, May, north\na,b,y\n" + "u,v,p\nw,x,q\n" * 2, "Line 2.*skip=1 if these are"),
-        ("a,b,y\n-,-,\n1,2,p\n3,4,q\n", "Line 2 has no target.*row of units"),
+        ("a,b,y\n-,-,\n1,2,p\n3,4,q\n", "first in line 2.*row of units"),
         ("1.5,p\n2.5,q\n", "header=False"),
         ("red,p\nblue,q\nred,p\n", "header=False"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "damaged"),
-        (b"PK\x03\x04" + bytes(range(256)), "not text"),
+        (b"\x89PNG" + bytes(range(256)), "not text"),
+        ("a;y\n1.250;p\n2.125;q\n", "Line 2.*'1.250' has a point.*decimal="),
+        ("a,y\n640,p\n3.400,q\n", "Line 3.*'3.400' has a point"),
+        ("a;b;y\nx;640;p\n1,5;3.400;q\nz;7;p\nw;8;q\n", "'3.400' has a point"),
+        ("0,1\n1,0\n1,1\n0,0\n", "Line 1 looks like data"),
+        ("0,1,p\n1,0,q\n", "Line 1 looks like data"),
+        ("Trees, by site, May\nwood,site,y\noak,hill,p\nelm,dale,q\n", "Line 2 could hold the"),
+        ("Trees,2nd survey\n\nwood,y\noak,p\nelm,q\n", "Line 3 could hold the names"),
+        ("a,y\n" + "1,p\n" * 200 + "x" * 3_000_000 + ",q\n", "Line 202.*131,072 characters"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -230,6 +343,70 @@ def test_new_files_take_their_kinds_from_the_tree():
         read("doors,age\n1,5\n", like=tree)
 
 
+def new_values(text, like, **options):
+    """Column a of a new file, through both of the functions that read one."""
+    rows = dt.read_rows(io.StringIO(text), like, **options)
+    labelled = read(text, like=like, **options)
+    assert dt.predict(like, rows).tolist() == dt.predict(like, labelled).tolist()
+    return [record.features["a"] for record in labelled]
+
+
+@pytest.mark.parametrize(
+    ("trained", "options", "new", "values"),
+    [
+        ("a;y\n0,5;p\n9000;q\n", {}, "a;y\n2.500;p\n", [2500]),
+        ("a;y\n0,5;p\n9000;q\n", {}, "a;y\n2,500;p\n", [2.5]),
+        ("a;y\n0,5;p\n9000;q\n", {}, "a,y\n2.500,p\n0.25,q\n", [2.5, 0.25]),
+        ("a;y\n0.5;p\n9000;q\n", {}, "a;y\n2.500;p\n", [2.5]),
+        ("a,y\n0.5,p\n9000,q\n", {}, "a;y\n2.500;p\n0,25;q\n", [2500, 0.25]),
+        ('a,y\n0.5,p\n"9,000",q\n', {}, 'a,y\n"2,500",p\n', [2500]),
+        ("a;y\n5;p\n9.000;q\n", {"decimal": ","}, "a;y\n2.500;p\n", [2500]),
+        ("a,y\n5,p\n9,q\n", {"missing": [-1]}, "a,y\n-1,p\n4,q\n", [None, 4]),
+        ("a,y\nu,p\nv,q\n", {"missing": []}, "a,y\n?,p\nv,q\n", ["?", "v"]),
+        ("a,y\n1/31/2024,p\n5/6/2024,q\n", {}, "a,y\n2/3/2024,p\n", [date(2024, 2, 3)]),
+        ("a,y\n31/1/2024,p\n5/6/2024,q\n", {}, "a,y\n2024-02-03,p\n", [date(2024, 2, 3)]),
+    ],
+)
+def test_a_tree_reads_new_files_in_its_own_notation(trained, options, new, values):
+    tree = dt.from_json(dt.to_json(dt.id3(read(trained, **options))))
+    assert new_values(new, tree) == values
+
+
+def test_a_new_file_that_disputes_the_decimal_mark_is_not_guessed_at():
+    tree, new = dt.id3(read("a;y\n0,5;p\n9000;q\n")), "rate,a,y\n0.25,2.125,p\n"
+    with pytest.raises(ValueError, match=r"'2\.125' has a point"):
+        new_values(new, tree)
+    assert new_values(new, tree, decimal=".") == [2.125]
+
+
+@pytest.mark.parametrize("separator", ",\t")
+def test_an_ordinary_file_grows_the_tree_of_its_table(separator):
+    text = "a,day,y\n0.5,2024-01-02,p\nNA,2024-03-04,q\n7,2024-05-06,q\n".replace(",", separator)
+    days = [date(2024, 1, 2), date(2024, 3, 4), date(2024, 5, 6)]
+    table = dt.dataset({"a": [0.5, None, 7], "day": days, "y": list("pqq")})
+    assert read(text).schema == table.schema
+
+
+@pytest.mark.parametrize(
+    ("text", "answers"),
+    [
+        ("a,b\n9,0\n,\n\n9,0\n", "qpq"),
+        ('a,b\n,\n9,0\n"",""\n , \n', "pqpp"),
+        ("a\n9\n\n9\n\n\n", "qpq"),
+        ('a\n9\n""\n9\n""\n', "qpqp"),
+    ],
+)
+def test_a_row_of_empty_cells_gets_its_prediction(text, answers):
+    tree = dt.id3(read("a,y\n1,p\n2,p\n9,q\n"))
+    assert "".join(dt.predict(tree, dt.read_rows(io.StringIO(text), tree))) == answers
+
+
+def test_lines_are_counted_past_the_empty_rows_that_are_kept():
+    tree = dt.id3(read("a,y\n1,p\n9,q\n"))
+    with pytest.raises(ValueError, match="Line 5, column 'a': 'x'"):
+        dt.predict(tree, dt.read_rows(io.StringIO("a,b\n1,1\n,\n\nx,1\n2,1\n"), tree))
+
+
 def test_levels_keep_the_type_that_they_have_in_the_tree():
     train = dt.dataset({"n": [3, 4], "dry": [True, False], "y": [0, 1]}, categorical="n")
     data = read("n,dry,y\n4,TRUE,1\n5,false,0\n", like=train)
@@ -247,7 +424,7 @@ def test_damaged_files_give_a_dataset_or_a_value_error():
         try:
             data = read(bytes(content), header=draw.random() < 0.7)
         except ValueError as error:
-            assert type(error) is ValueError
+            assert type(error) in (ValueError, InputError)
         else:
             assert dt.Dataset(tuple(data)) == data
 

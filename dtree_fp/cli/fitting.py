@@ -2,16 +2,12 @@
 
 import os
 import sys
-import unicodedata
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
-from dtree_fp._support import Array
 from dtree_fp._support.formatting import amount, counted
-from dtree_fp.cli.messages import typed
+from dtree_fp.cli.notes import notes_on
 from dtree_fp.cli.options import FILE_OPTIONS, ROLE_OPTIONS, given, source
 from dtree_fp.cli.output import SUFFIXES, check_not_input, emit, show, tell
 from dtree_fp.display.text import to_text
@@ -23,51 +19,14 @@ from dtree_fp.recipes.c45 import c45
 from dtree_fp.recipes.cart import cart
 from dtree_fp.recipes.id3 import id3
 from dtree_fp.records.dataset import Dataset
-from dtree_fp.records.files.readers import read_csv
+from dtree_fp.records.files.readers import read
 from dtree_fp.records.schema import Column
 from dtree_fp.scores.classics import gini_gain, variance_reduction
 from dtree_fp.tree.nodes import Tree
 from dtree_fp.tree.walks import leaves
 
 _MOST_CLASSES = 20  # whole numbers with more values than this are taken as amounts
-_FEWEST_ROWS = 5  # in fewer, any column can look like an identifier
 _TITLES = {"id3": "ID3", "c45": "C4.5", "cart": "CART"}
-
-
-def _looks_like_identifier(column: Column, values: Array) -> bool:
-    if len(values) < _FEWEST_ROWS:
-        return False
-    if column.is_coded:
-        return len(column.levels) == len(values)
-    if column.kind != "number" or not np.isfinite(values).all() or (values % 1).any():
-        return False
-    # In any order, and with some rows deleted: no value repeats, and most follow another.
-    steps = np.diff(np.sort(values))
-    return bool(steps.min() == 1 and (steps == 1).mean() >= 0.75)
-
-
-def _near_twins(column: Column) -> tuple[str, str] | None:
-    """The first two labels that differ only in case, in width or by a final period."""
-    seen: dict[str, str] = {}
-    # Single letters are often codes, in which case does count.
-    for label in (level for level in column.levels if isinstance(level, str) and len(level) > 1):
-        first = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        if first != label:
-            return first, label
-    return None
-
-
-def _remarks(data: Dataset, options: Namespace) -> Iterator[str]:
-    if options.target is None:
-        yield f"the target is {data.schema.target.name!r}. Choose another with --target."
-    for column, values in zip(data.schema.features, data.features):
-        if _looks_like_identifier(column, values):
-            what = "an identifier" if column.is_coded else "a row number"
-            fix = typed("ignore", column.name)
-            yield f"{column.name!r} looks like {what}. Leave it out with {fix}"
-    for column in *data.schema.features, data.schema.target:
-        if twins := _near_twins(column):
-            yield f"{column.name!r} has both {twins[0]!r} and {twins[1]!r}, taken as two labels."
 
 
 def _task(target: Column, options: Namespace) -> str:
@@ -154,13 +113,13 @@ def fit_table(options: Namespace) -> None:
     exports = {path: _export(path, options) for path in options.output}
     for path in exports:
         check_not_input(path, options.table)
-    data = read_csv(source(options), **given(options, *ROLE_OPTIONS, *FILE_OPTIONS))
+    data = read(source(options), **given(options, *ROLE_OPTIONS, *FILE_OPTIONS))
     if not data.features:
         raise ValueError(
             f"There is no column besides the target {data.schema.target.name!r} to grow a tree on."
         )
-    for remark in _remarks(data, options):
-        tell(f"note: {remark}")
+    for note in notes_on(data, options):
+        tell(f"note: {note}")
     tree, report = _fitted(data, options)
     for path, export in exports.items():  # first, in case nobody reads what is printed
         write_text(path, export(tree).rstrip("\n") + "\n")

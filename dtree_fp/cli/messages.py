@@ -1,59 +1,57 @@
 """Errors as the command reports them."""
 
-import ast
-import re
 import shlex
+from typing import Any
 
+from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp._support.formatting import plain
-from dtree_fp.cli.options import FILE_OPTIONS, ROLE_OPTIONS, flag
-
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_PHRASES = {
-    "header=False": "--no-header",
-    "missing=[]": "--missing ''",
-    ", with None for missing": "",
-    ", or load it with its own library and pass the table to dt.dataset": "",
-    "missing='learn' or categories='subsets'": "--algorithm cart",
-    "use dt.variance_reduction": "pass --task numbers",
-    " when you make the dataset": "",
-    "separator must": "--separator must",
-}
-# Quoted text is matched first, so that what a user's file says is passed over.
-_PYTHON = re.compile(
-    rf"(?<!\w)(?:{_QUOTED})|{'|'.join(map(re.escape, _PHRASES))}"
-    rf"|(?<!\S)(?P<name>{'|'.join(ROLE_OPTIONS + FILE_OPTIONS)})=\[?(?P<value>{_QUOTED}|\d+)?\]?"
-)
+from dtree_fp.cli.options import flag
 
 
-def _as_flag(match: re.Match[str]) -> str:
-    if not match["name"]:
-        return _PHRASES.get(match[0], match[0])
-    if not match["value"]:
-        return flag(match["name"])
-    return typed(match["name"], str(ast.literal_eval(match["value"])))
+def _word(value: Any) -> str:
+    text = str(value)
+    return text if text.isalnum() else shlex.quote(text) if text.isprintable() else plain(text)
 
 
-def typed(option: str, value: str) -> str:
-    """A flag and its value, as they would be typed in a shell.
+def typed(option: Option) -> str:
+    """An option as it would be typed in a shell.
 
-    >>> typed("ignore", "编号"), typed("ignore", "row id"), typed("missing", "-x")
-    ('--ignore 编号', "--ignore 'row id'", '--missing=-x')
+    >>> typed(Option("ignore", ["编号", "row id"])), typed(Option("missing", ["-x"]))
+    ("--ignore 编号 'row id'", '--missing=-x')
+    >>> typed(Option("header", False)), typed(Option("missing", [])), typed(Option("skip"))
+    ('--no-header', "--missing ''", '--skip')
     """
-    word = value if value.isalnum() else shlex.quote(value) if value.isprintable() else plain(value)
-    return f"{flag(option)}{'=' if value.startswith('-') else ' '}{word}"
+    name, value = option.name, option.value
+    if value is ... or isinstance(value, bool):
+        return flag(f"no_{name}" if value is False else name)
+    values = (value or [""]) if isinstance(value, list | tuple) else [value]
+    if any(str(each).startswith("-") for each in values):  # which would pass for a flag
+        return " ".join(f"{flag(name)}={_word(each)}" for each in values)
+    return " ".join([flag(name), *map(_word, values)])
+
+
+def spelt(*parts: str | Option | Wording) -> str:
+    """The parts of a message in the command's terms."""
+
+    def words(part: str | Option | Wording) -> str:
+        if isinstance(part, Option):
+            return typed(part)
+        return part.command if isinstance(part, Wording) else part
+
+    return "".join(map(words, parts))
 
 
 def reason(error: Exception) -> str:
-    """One line on what went wrong, with the library's keywords turned into flags.
+    """One line on what went wrong.
 
-    >>> reason(ValueError("Rename 'skip=1', or pass header=False or categorical=['zip']."))
-    "Rename 'skip=1', or pass --no-header or --categorical zip."
+    >>> reason(InputError("Rename 'skip=1', or pass ", Option("categorical", ["zip"]), "."))
+    "Rename 'skip=1', or pass --categorical zip."
     """
     if isinstance(error, OSError) and error.strerror:
         return f"{plain(error.filename)}: " * bool(error.filename) + f"{error.strerror}."
     if isinstance(error, MemoryError):
         return "There is not enough memory for this table. Use fewer rows or columns."
-    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(error))
-    if isinstance(error, ValueError | TypeError | ImportError):
-        return _PYTHON.sub(_as_flag, text)
-    return f"{type(error).__name__}: {text}"
+    text = spelt(*error.args) if isinstance(error, InputError) else str(error)
+    text = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    is_expected = isinstance(error, ValueError | TypeError | ImportError)
+    return text if is_expected else f"{type(error).__name__}: {text}"

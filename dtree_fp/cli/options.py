@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
+import attrs
+
 from dtree_fp.cli.output import SUFFIXES, tell
 from dtree_fp.export.sql_dialects import DIALECTS
+from dtree_fp.records.files.file_options import FileOptions
 
-ROLE_OPTIONS = "target", "ignore", "categorical", "weight"
-FILE_OPTIONS = "header", "separator", "decimal", "missing", "date_format", "skip", "encoding"
-_GROWING = (
-    *ROLE_OPTIONS, "algorithm", "task", "max_depth", "min_leaf", "no_prune", "holdout", "cv",
-    "format", "dialect",
-)  # fmt: skip
+ROLE_OPTIONS = "target", "ignore", "categorical", "numeric", "weight", "counts"
+FILE_OPTIONS = tuple(attrs.fields_dict(FileOptions))
+_TREE_OPTIONS = "algorithm", "task", "max_depth", "min_leaf", "no_prune"
+_GROWING = *ROLE_OPTIONS, *_TREE_OPTIONS, "holdout", "cv", "format", "dialect"
 _PREDICTING = "keep", "proba"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -48,7 +49,7 @@ def _parser() -> _Parser:
         allow_abbrev=False,
     )
     parser.add_argument(
-        "table", metavar="TABLE", help="a delimited text file, or - for standard input"
+        "table", metavar="TABLE", help="a CSV, Parquet, ARFF or Excel file, or - for standard input"
     )
     several: dict[str, Any] = {"nargs": "+", "action": "extend"}
     columns: dict[str, Any] = several | {"metavar": "C"}
@@ -57,7 +58,9 @@ def _parser() -> _Parser:
     add("--target", metavar="C", help="the column to predict (default: the last)")
     add("--ignore", **columns, help="columns to leave out")
     add("--categorical", **columns, help="columns whose numbers are labels")
+    add("--numeric", **columns, help="columns that hold amounts, despite leading zeros")
     add("--weight", metavar="C", help="the column that holds each row's weight")
+    add("--counts", metavar="C", help="the column that says how many records a row stands for")
 
     add = parser.add_argument_group("file (all but the header is found unless given)").add_argument
     add(
@@ -78,6 +81,7 @@ def _parser() -> _Parser:
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
     add("--skip", type=_whole(0), metavar="N", help="the number of lines above the table")
     add("--encoding", metavar="NAME", help="such as gbk")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first)")
 
     add = parser.add_argument_group("tree").add_argument
     add("--algorithm", choices=("id3", "c45", "cart"), help="default: c45, or cart for numbers")

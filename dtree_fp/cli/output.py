@@ -6,9 +6,14 @@ from typing import TextIO
 
 _ASCII_LINES = str.maketrans("├└─│", "|`-|")
 SUFFIXES = {
-    "text": ".txt", "json": ".json", "svg": ".svg", "dot": ".dot", "rules": ".rules",
-    "python": ".py", "sql": ".sql",
-}  # fmt: skip
+    "text": ".txt",
+    "json": ".json",
+    "svg": ".svg",
+    "dot": ".dot",
+    "rules": ".rules",
+    "python": ".py",
+    "sql": ".sql",
+}
 
 
 def show(text: str, stream: TextIO | None) -> None:

@@ -1,19 +1,20 @@
 """A saved tree's answers for a table, as CSV."""
 
 import csv
-import io
 import re
 from argparse import Namespace
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
+from dtree_fp._support.errors import Option
 from dtree_fp.cli.options import FILE_OPTIONS, given, source
 from dtree_fp.cli.output import check_not_input, emit
 from dtree_fp.export.saving import load, write_text
 from dtree_fp.prediction import predict, predict_proba
-from dtree_fp.records.files.delimited import read_sheet, read_text
-from dtree_fp.records.files.readers import read_rows
+from dtree_fp.records.files.file_options import FileOptions
+from dtree_fp.records.files.formats import FileTable, open_table
+from dtree_fp.records.files.readers import rows_like
 from dtree_fp.records.tables import no_such_column
 from dtree_fp.tree.routing import classes, schema_of
 
@@ -39,13 +40,12 @@ def csv_text(columns: Iterable[tuple[str, Iterable[Any]]]) -> str:
     return "\n".join(map(writer.writerow, rows))
 
 
-def _kept(table: bytes, options: Namespace) -> list[tuple[str, list[Any]]]:
+def _kept(file: FileTable, names: list[str]) -> list[tuple[str, list[Any]]]:
     """The columns to copy, as they were typed and not as the tree reads them."""
-    sheet = read_sheet(table, options.header is None, options.separator, options.skip, ())
-    for name in options.keep:
-        if name not in sheet.columns:
-            raise no_such_column(name, sheet.columns, "for --keep")
-    return [(name, sheet.columns[name].to_pylist()) for name in options.keep]
+    for name in names:
+        if name not in file.names:
+            raise no_such_column(name, file.names, "for ", Option("keep"))
+    return [(name, file.as_typed(name)) for name in names]
 
 
 def predict_table(options: Namespace) -> None:
@@ -57,10 +57,9 @@ def predict_table(options: Namespace) -> None:
         raise ValueError(
             "This tree predicts numbers, so it has no probabilities. Leave out --proba."
         )
-    table = read_text(source(options), options.encoding)
-    layout = given(options, *FILE_OPTIONS) | {"encoding": "utf-8"}
-    rows = read_rows(io.BytesIO(table), schema_of(tree), **layout)
-    columns = _kept(table, options) if options.keep else []
+    schema, file_options = schema_of(tree), FileOptions(**given(options, *FILE_OPTIONS))
+    file = open_table(source(options), file_options, schema, keep_blank_rows=True)
+    rows, columns = rows_like(file, schema), _kept(file, options.keep or [])
     answers = predict(tree, rows)
     if answers.ndim == 1:
         columns.append(("prediction", answers.tolist()))

@@ -1,7 +1,7 @@
 """What a column of text spells: numbers, dates or labels."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from datetime import date, datetime
 from functools import partial
 from typing import Any
@@ -11,8 +11,19 @@ import attrs
 import numpy as np
 
 from dtree_fp._support import Array
-from dtree_fp.records.cells import EXACT, Cells, Labels, arrow_numbers
+from dtree_fp._support.errors import InputError, Option
+from dtree_fp.records.cells import EXACT, Cells, Labels
+from dtree_fp.records.files.arrow_text import all_match, among, distinct, without
 from dtree_fp.records.files.dates import DATE_SHAPE, date_readings, iso_dates
+from dtree_fp.records.files.number_text import (
+    ANY_NUMBER,
+    WITH_UNIT,
+    are_padded_codes,
+    is_whole,
+    numbers_with,
+    plain_numbers,
+    point_may_group,
+)
 
 MARKS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan"})
 # These are labels in a column of labels, and missing in a column of numbers or dates.
@@ -20,20 +31,8 @@ NUMBER_MARKS = MARKS | {"-", "--", "–", "—", ".", "na", "null", "NULL", "NaT
 
 _FEW_CODES = 12  # more distinct numbers than this are measurements, not codes among labels
 _RARE = 0.02  # words in no more than this share of the cells are strays
-_BLOCK = 1 << 15  # numbers checked at a time, in cache
-_GROUPING = " \u00a0\u202f'"
-_OTHER = {".": ",", ",": "."}
-
-
-def _number_pattern(mark: str) -> str:
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{_OTHER[mark]}{_GROUPING}][0-9]{{3}})+)"
-    digits = f"({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
-    return f"[-+−]?({digits}|[iI]nf|INF|[iI]nfinity)"
-
-
-_NUMBER = {mark: _number_pattern(mark) for mark in _OTHER}
-_ANY_NUMBER = f"{_NUMBER['.']}|{_NUMBER[',']}"
-_WITH_UNIT = rf"(-?[$€£¥￥] ?)?(?P<number>{_ANY_NUMBER})(?P<unit> ?([^\W\d]|[%$€£°℃])[^\d\s]*)?"
+_SERIAL = re.compile(r"[A-Z].*\d|\d{4,}[A-Z]")  # such as PC 17599, C536379 and 85123A
+_REGIONS = frozenset({"EU", "EUR", "EMEA", "APAC", "APJ", "LATAM", "MENA", "ANZ", "ASIA"})
 
 
 def missing_marks(given: Collection[str] | None) -> tuple[frozenset[str], frozenset[str]]:
@@ -46,44 +45,26 @@ def missing_marks(given: Collection[str] | None) -> tuple[frozenset[str], frozen
 
 def looks_measured(cell: str) -> bool:
     """Whether a cell is a number or a date, however written."""
-    return bool(re.fullmatch(_ANY_NUMBER, cell) or DATE_SHAPE.match(cell))
+    return bool(re.fullmatch(ANY_NUMBER, cell) or DATE_SHAPE.match(cell))
 
 
-def shown_decimal(cells: Iterable[str]) -> str | None:
-    """The decimal mark, if some cells can be read with one only, and none only with the other."""
-    point, comma = (re.compile(_NUMBER[mark]).fullmatch for mark in ".,")
-    shown = {(bool(point(cell)), bool(comma(cell))) for cell in cells if not cell.isdigit()}
-    return {(True, False): ".", (False, True): ","}.get(
-        ((True, False) in shown, (False, True) in shown)
-    )
-
-
-@attrs.frozen
+@attrs.frozen(kw_only=True)
 class Spelling:
-    """How a file writes its values. `decimals` are the marks allowed, `usual` settles doubt."""
+    """How a file writes its values."""
 
     marks: frozenset[str]
     number_marks: frozenset[str]
-    decimals: str
-    usual: str | None
+    decimals: str  # the decimal marks that a column may use
+    usual: str | None  # the one that settles a doubt
+    separator: str  # where there is no usual mark, this says how likely each one is
     date_format: str | None
+    na_marks_numbers: Callable[[], bool]  # whether the file writes NA for a missing number
     line_of: Callable[[int], int]
 
-    def error(self, name: str, rows: Array, value: str, problem: str) -> ValueError:
+    def error(self, name: str, rows: Array, value: str, *problem: str | Option) -> InputError:
         """An error at the first of the rows in a mask."""
         line = self.line_of(int(rows.argmax()))
-        return ValueError(f"Line {line}, column {name!r}: {value!r} {problem}")
-
-
-def _distinct(texts: Any) -> tuple[Array, Any]:
-    """Each row's position among the distinct cells, and those cells without their padding."""
-    import pyarrow.compute as pc
-
-    coded = texts.dictionary_encode()
-    if not coded.num_chunks:
-        return np.empty(0, np.int32), texts
-    coded = coded.combine_chunks()
-    return arrow_numbers(coded.indices, np.int32), pc.utf8_trim_whitespace(coded.dictionary)
+        return InputError(f"Line {line}, column {name!r}: {value!r} ", *problem)
 
 
 def _labels(codes: Array, levels: Any, marks: frozenset[str]) -> Labels:
@@ -92,92 +73,89 @@ def _labels(codes: Array, levels: Any, marks: frozenset[str]) -> Labels:
     return Labels(codes, ()).renamed(names)
 
 
-def read_labels(texts: Any, marks: frozenset[str]) -> Labels:
-    """Arrow text as labels, as typed."""
-    return _labels(*_distinct(texts), marks)
+def labels_without(texts: Any, marks: frozenset[str]) -> Labels:
+    """Arrow text as labels, as typed, of which `marks` are missing."""
+    return _labels(*distinct(texts), marks)
 
 
-def _floats(texts: Any) -> Array:
-    numbers = texts.cast("float64")
-    parts = getattr(numbers, "chunks", [numbers])
-    return np.concatenate([np.empty(0), *(arrow_numbers(part, np.float64) for part in parts)])
+def _na_is_code(others: set[str], spelling: Spelling) -> bool:
+    """Whether NA, beside these labels, is North America, Namibia or another code like them."""
+    if not _REGIONS.isdisjoint(others):
+        return True
+    are_codes = len(others) > 1 and all(re.fullmatch("[A-Z]{2}", other) for other in others)
+    return are_codes and not spelling.na_marks_numbers()
 
 
-def _all_match(texts: Any, pattern: str) -> bool:
-    import pyarrow.compute as pc
-
-    return bool(pc.all(pc.match_substring_regex(texts, f"^({pattern})$")).as_py())
-
-
-def _plain_numbers(texts: Any, spelling: Spelling) -> Array | None:
-    """The short way, for a column in which every cell is a number as Python writes it."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if spelling.usual == ",":
-        if pc.any(pc.match_substring(texts, ".")).as_py():
-            return None
-        texts = pc.replace_substring(texts, ",", ".")
-    try:
-        _floats(texts[:64])  # failing on a whole column is slow
-        return _floats(texts)
-    except pa.ArrowInvalid:
-        return None
+def _spelt_labels(codes: Array, levels: Any, spelling: Spelling) -> Labels:
+    marks, found = spelling.marks, set(levels.to_pylist())
+    is_default = marks >= MARKS  # otherwise the marks were listed, and NA is one if it was
+    if "NA" in found and is_default and _na_is_code(found - marks, spelling):
+        marks -= {"NA"}
+    return _labels(codes, levels, marks)
 
 
-def _numbers_with(mark: str, levels: Any) -> Array:
-    """The number that each level spells with a decimal mark, or NaN."""
-    import pyarrow.compute as pc
-
-    fits = pc.match_substring_regex(levels, f"^({_NUMBER[mark]})$")
-    bare = pc.replace_substring_regex(levels.filter(fits), f"[{_OTHER[mark]}{_GROUPING}]", "")
-    bare = pc.replace_substring(pc.replace_substring(bare, ",", "."), "−", "-")
-    numbers = np.full(len(levels), np.nan)
-    numbers[arrow_numbers(fits.cast("int8"), np.int8) > 0] = _floats(bare)
-    return numbers
+def read_labels(texts: Any, spelling: Spelling) -> Labels:
+    """Arrow text as labels, with the file's marks for missing."""
+    return _spelt_labels(*distinct(texts), spelling)
 
 
 def _level_numbers(name: str, codes: Array, levels: Any, spelling: Spelling) -> Array:
     """The number that each level spells, or NaN, with the decimal mark that suits most levels."""
-    readings = {mark: _numbers_with(mark, levels) for mark in spelling.decimals}
+    readings = {mark: numbers_with(mark, levels) for mark in spelling.decimals}
     unread = {mark: np.isnan(numbers).sum() for mark, numbers in readings.items()}
     best = {mark: readings[mark] for mark in readings if unread[mark] == min(unread.values())}
     if len(best) == 2 and not spelling.usual:
-        for at in np.flatnonzero(np.abs(best["."]) > np.abs(best[","]))[:1]:
-            problem = 'has a comma that could mark decimals or thousands. Pass decimal="," or ".".'
-            raise spelling.error(name, codes == at, levels[at].as_py(), problem)
+        by_point, by_comma = np.abs(best["."]), np.abs(best[","])
+        doubtful = by_point > by_comma
+        if point_may_group(levels, spelling.separator):
+            doubtful |= by_point < by_comma
+        for at in np.flatnonzero(doubtful)[:1]:
+            value = levels[at].as_py()
+            raise spelling.error(
+                name,
+                codes == at,
+                value,
+                f"has a {'comma' if ',' in value else 'point'} that could mark decimals or "
+                "thousands. Say which the decimal mark is: pass ",
+                Option("decimal", ","),
+                " or ",
+                Option("decimal", "."),
+                " as the case may be.",
+            )
     return best.get(spelling.usual or ".", next(iter(best.values())))
 
 
-def _is_whole(numbers: Array) -> bool:
-    parts = (numbers[at : at + _BLOCK] for at in range(0, len(numbers), _BLOCK))
-    return not any((np.floor(part) < part).any() for part in parts)
+def _are_strays(words: list[str], of_words: Array, of_values: Array, fractional: bool) -> bool:
+    """Whether words among numbers are mistakes, and not labels beside codes as in 2, 3, 5more.
 
-
-def _has_leading_zero(texts: Any) -> bool:
-    import pyarrow.compute as pc
-
-    zeros = texts.filter(pc.starts_with(texts, "0")).unique()
-    return bool(pc.any(pc.match_substring_regex(zeros, "^0[0-9]+$")).as_py())
-
-
-def _are_strays(counts: Array, is_value: Array, is_word: Array, fractional: bool) -> bool:
-    """Whether words among numbers are mistakes, and not labels beside codes as in 2, 3, 5more."""
-    values, words = counts[is_value].sum(), counts[is_word].sum()
-    if is_value.sum() > max(_FEW_CODES, is_word.sum()):
+    The arrays count the rows of each word, and of each number.
+    """
+    word_rows, value_rows = of_words.sum(), of_values.sum()
+    is_rare = word_rows <= _RARE * value_rows
+    serials = sum(map(bool, map(_SERIAL.match, words)))
+    if not fractional and serials > max(len(words) / 2, _FEW_CODES if is_rare else 2):
+        return False
+    if len(of_values) > max(_FEW_CODES, len(words)):
         return True
     if fractional:
-        return bool(values >= words)
-    return bool(values > words and (counts[is_word].max() == 1 or words <= _RARE * values))
+        return bool(value_rows >= word_rows)
+    return bool(value_rows > word_rows and (of_words.max() == 1 or is_rare))
 
 
-def _stray(name: str, codes: Array, at: int, value: str, what: str, s: Spelling) -> ValueError:
-    mark = f"pass missing=[{value!r}]" if s.marks == MARKS else "add it to missing="
-    problem = (
-        f"is not a {what}, in a column of {what}s. Correct it, {mark} if it "
-        f"means missing, or categorical=[{name!r}] if the column holds labels."
+def _stray(
+    name: str, rows: Array, value: str, kind: str, spelling: Spelling, wanted: bool
+) -> InputError:
+    """The error for a word in a column whose kind is `wanted`, or else shown by its other cells."""
+    form = f" of the form {spelling.date_format}" if kind == "date" and spelling.date_format else ""
+    is_first = spelling.marks == MARKS
+    advice: list[str | Option] = (
+        ["pass ", Option("missing", [value])] if is_first else ["add it to ", Option("missing")]
     )
-    return s.error(name, codes == at, value, problem)
+    advice.append(" if it means missing")
+    if not wanted:
+        advice += [", or ", Option("categorical", [name]), " if the column holds labels"]
+    problem = f"is not a {kind}{form}, in a column of {kind}s. Correct it, {'or ' * wanted}"
+    return spelling.error(name, rows, value, problem, *advice, ".")
 
 
 def _read_dates(name: str, labels: Labels, spelling: Spelling, wanted: bool) -> Labels | None:
@@ -188,26 +166,28 @@ def _read_dates(name: str, labels: Labels, spelling: Spelling, wanted: bool) -> 
     dates: list[date | datetime | None] = readings[0] if readings else [None] * len(levels)
     unread = [at for at, moment in enumerate(dates) if moment is None]
     if unread and (wanted or 2 * len(unread) <= len(levels)):
-        raise _stray(name, labels.codes, unread[0], levels[unread[0]], "date", spelling)
+        raise _stray(name, labels.codes == unread[0], levels[unread[0]], "date", spelling, wanted)
     if unread:
         return None
     for at in (at for other in readings[1:] for at in range(len(dates)) if other[at] != dates[at]):
-        problem = 'could start with the day or the month. Say which, as in date_format="%d/%m/%Y".'
-        raise spelling.error(name, labels.codes == at, levels[at], problem)
+        problem = "could start with the day or the month. Say which, as in "
+        advice = Option("date_format", "%d/%m/%Y")
+        raise spelling.error(name, labels.codes == at, levels[at], problem, advice, ".")
     return labels.renamed(dates)
 
 
 def _check_no_unit(name: str, labels: Labels, spelling: Spelling) -> None:
     levels: tuple[Any, ...] = labels.levels
     units, fractional = set(), False
-    for match in map(partial(re.fullmatch, _WITH_UNIT), levels):
+    for match in map(partial(re.fullmatch, WITH_UNIT), levels):
         if not match:
             return
         units.add(match["unit"])
         fractional = fractional or "." in match["number"] or "," in match["number"]
     if len(units) == 1 and (fractional or len(levels) > _FEW_CODES):
-        problem = f"is a number with a unit. Remove the units, or pass categorical=[{name!r}]."
-        raise spelling.error(name, labels.codes == 0, levels[0], problem)
+        problem = "is a number with a unit. Remove the units, or pass "
+        advice = Option("categorical", [name])
+        raise spelling.error(name, labels.codes == 0, levels[0], problem, advice, ".")
 
 
 def _read_words(name: str, codes: Array, levels: Any, spelling: Spelling) -> Labels:
@@ -217,7 +197,19 @@ def _read_words(name: str, codes: Array, levels: Any, spelling: Spelling) -> Lab
     _check_no_unit(name, known, spelling)
     if len(known.levels) == len(levels):  # no cell is a mark of either sort
         return known
-    return _labels(codes, levels, spelling.marks)
+    return _spelt_labels(codes, levels, spelling)
+
+
+def _read_the_short_way(texts: Any, spelling: Spelling, kind: str | None) -> Array | None:
+    """The values of a column that Arrow can convert by itself."""
+    head = (cell for cell in texts[:16].to_pylist() if cell and cell not in spelling.marks)
+    if not looks_measured(next(head, "0")):
+        return None
+    known = without(texts, spelling.marks)
+    may_be_iso = not (spelling.date_format or "").startswith("%Y")
+    if kind != "number" and may_be_iso and (dates := iso_dates(known)) is not None:
+        return dates
+    return plain_numbers(known, spelling.usual) if kind in (None, "number") else None
 
 
 def read_cells(
@@ -227,41 +219,36 @@ def read_cells(
 
     With `ints`, plain whole numbers stay whole numbers and are not made floats.
     """
-    if kind != "number" and not spelling.date_format and (dates := iso_dates(texts)) is not None:
-        return dates
+    numbers, spelt = _read_the_short_way(texts, spelling, kind), texts
+    if numbers is not None and numbers.dtype.kind == "M":
+        return numbers
     if kind not in (None, "number"):
-        labels = read_labels(texts, spelling.number_marks)
+        labels = labels_without(texts, spelling.number_marks)
         return _read_dates(name, labels, spelling, wanted=True) or labels
-    numbers, spelt = _plain_numbers(texts, spelling), texts
     if numbers is None:
-        codes, levels = _distinct(texts)
+        codes, levels = distinct(texts)
         numbers = _level_numbers(name, codes, levels, spelling)
+        if spelling.marks != MARKS:  # a mark that was given can look like a number
+            numbers[[level in spelling.marks for level in levels.to_pylist()]] = np.nan
         is_value = ~np.isnan(numbers)
         if not (kind or is_value.any()):
             return _read_words(name, codes, levels, spelling)
-        spelt, is_word = _among(levels, is_value), ~is_value
-        others = _among(levels, is_word).to_pylist()
+        spelt, is_word = among(levels, is_value), ~is_value
+        others = among(levels, is_word).to_pylist()
         is_word[~is_value] = [other not in spelling.number_marks for other in others]
-        if is_word.any():
+        if words := among(levels, is_word).to_pylist():
             counts = np.bincount(codes + 1, minlength=len(levels) + 1)[1:]
-            if kind or _are_strays(counts, is_value, is_word, not _is_whole(numbers)):
-                at = int(is_word.argmax())
-                raise _stray(name, codes, at, levels[at].as_py(), "number", spelling)
-            return _labels(codes, levels, spelling.marks)
+            if kind or _are_strays(words, counts[is_word], counts[is_value], not is_whole(numbers)):
+                rows = codes == is_word.argmax()
+                raise _stray(name, rows, words[0], "number", spelling, bool(kind))
+            return _spelt_labels(codes, levels, spelling)
         numbers = np.append(numbers, np.nan).take(codes)
-    if not _is_whole(numbers):
+    if not is_whole(numbers):
         return numbers
-    if not kind and _has_leading_zero(spelt):
-        return read_labels(texts, spelling.marks)
+    if not kind and are_padded_codes(spelt):
+        return read_labels(texts, spelling)
     huge = max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= EXACT
-    if (huge or ints) and _all_match(spelt, "[-+]?[0-9]{1,400}"):
-        labels = read_labels(texts, spelling.number_marks)
+    if (huge or ints) and all_match(without(spelt, spelling.marks), "[-+]?[0-9]{1,400}"):
+        labels = labels_without(texts, spelling.number_marks)
         return labels.renamed(int(str(level)) for level in labels.levels)
     return numbers
-
-
-def _among(levels: Any, mask: Array) -> Any:
-    import pyarrow as pa
-
-    bits = pa.py_buffer(np.packbits(mask, bitorder="little"))  # pa.array would load pandas
-    return levels.filter(pa.Array.from_buffers(pa.bool_(), len(mask), [None, bits]))

@@ -1,7 +1,7 @@
 """The ways that files write dates."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from typing import Any
@@ -74,3 +74,15 @@ def date_readings(texts: Sequence[str], form: str | None) -> list[list[date | No
     readings = [[_parsed(text, each) for text in texts] for each in forms]
     fewest = min(reading.count(None) for reading in readings)
     return [reading for reading in readings if reading.count(None) == fewest]
+
+
+def shown_order(texts: Iterable[str]) -> str | None:
+    """The form of dates that could start with the day or the month, once one shows which."""
+    for text in texts:
+        if shape := DATE_SHAPE.match(text):
+            forms = list(_DAYS.values())[(shape.lastindex or 1) - 1]
+            if not forms[-1].startswith("%m"):
+                return None
+            if len(fitting := [form for form in forms if _parsed(text, form)]) == 1:
+                return fitting[0]
+    return None

@@ -1,35 +1,27 @@
-"""Datasets, and rows to predict for, from delimited text files."""
+"""Datasets, and rows to predict for, from files."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import attrs
 import numpy as np
-from toolz import concat
 
-from dtree_fp._support import check_choice, check_whole
+from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp.records.cells import Cells, Labels
 from dtree_fp.records.dataset import Dataset
-from dtree_fp.records.files.cell_text import (
-    NUMBER_MARKS,
-    Spelling,
-    missing_marks,
-    read_cells,
-    read_labels,
-    shown_decimal,
-)
-from dtree_fp.records.files.delimited import Sheet, is_blank, read_sheet, read_text
+from dtree_fp.records.files.file_options import FileOptions
+from dtree_fp.records.files.formats import FileTable, open_table
+from dtree_fp.records.files.text_tables import TextTable
 from dtree_fp.records.kinds import unbinned
-from dtree_fp.records.matching import respelt
 from dtree_fp.records.schema import Column, Schema
-from dtree_fp.records.sources import assign_roles, check_rows, encode_table
-from dtree_fp.records.tables import Table, as_names, made_up_names
+from dtree_fp.records.sources import Roles, assign_roles, check_rows, encode_table
+from dtree_fp.records.tables import Table, as_names, no_such_column
 
 _THREADED = 20_000  # rows from which columns are converted side by side
 
 
-def _columns_of(schema: Schema | None) -> dict[str, Column]:
-    columns = (schema.target, *schema.extra, *schema.features) if schema else ()
+def _columns_of(schema: Schema) -> dict[str, Column]:
+    columns = (schema.target, *schema.extra, *schema.features)
     return {column.name: unbinned(column) for column in columns}
 
 
@@ -40,32 +32,19 @@ def _schema_in(like: Any) -> Schema:
     return schema
 
 
-def _without_blank_end(sheet: Sheet, least: int) -> Sheet:
-    """A headerless file without the columns made by separators at the end of each line."""
-    columns = list(sheet.columns.items())
-    while len(columns) > least and is_blank(columns[-1][1]):
-        columns.pop()
-    return attrs.evolve(sheet, columns=dict(columns))
+def rows_like(file: FileTable, schema: Schema) -> Table:
+    """A file's rows, in which a schema's columns have their kinds. Each is read when needed."""
+    names, known = file.names, _columns_of(schema)
+
+    def read_column(at: int) -> Cells:
+        return file.as_in(known[names[at]]) if names[at] in known else file.as_labels(names[at])
+
+    return Table(names, file.length, read_column)
 
 
-def _renamed_by_position(sheet: Sheet, schema: Schema) -> Sheet:
-    """A headerless file with a schema's names: its features in order, then perhaps its target."""
-    names, width = [column.name for column in schema.features], len(sheet.columns)
-    as_trained = {*names} <= {*sheet.columns} and schema.target.name in made_up_names(width + 1)
-    if as_trained and width != len(names):
-        return sheet
-    if width - len(names) not in (0, 1):
-        raise ValueError(
-            f"The file has {width} columns and no header, but the tree has {len(names)} features. "
-            "Give all of them in order, or add a header."
-        )
-    columns = dict(zip([*names, schema.target.name], sheet.columns.values()))
-    return attrs.evolve(sheet, columns=columns)
-
-
-def _open(
+def read_rows(
     path: Any,
-    schema: Schema | None,
+    like: Any,
     *,
     header: bool = True,
     separator: str | None = None,
@@ -74,84 +53,172 @@ def _open(
     date_format: str | None = None,
     skip: int | None = None,
     encoding: str | None = None,
-) -> tuple[Sheet, Spelling]:
-    if not isinstance(header, bool):
-        raise ValueError(f"header must be True or False, not {header!r}. skip= passes over lines.")
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n\0'):
-        raise ValueError(f'separator must be one character, such as ";", not {separator!r}.')
-    if decimal is not None:
-        check_choice("decimal", decimal, (".", ","))
-    if skip is not None:
-        check_whole("skip", skip, 0)
-    marks, number_marks = missing_marks(None if missing is None else as_names(missing))
-    levels = concat(column.levels for column in _columns_of(schema).values())
-    nulls = marks.difference(levels) | {""}
-    sheet = read_sheet(read_text(path, encoding), header, separator, skip, nulls)
-    if not header:
-        sheet = _without_blank_end(sheet, len(schema.features) if schema else 1)
-    if schema and not header:
-        sheet = _renamed_by_position(sheet, schema)
-    usual = decimal or shown_decimal(concat(row.cells[:200] for row in sheet.sample))
-    # Between commas, "1,2" in quotes is a label once other cells show decimal points.
-    decimals = decimal or ("." if (usual, sheet.separator) == (".", ",") else ".,")
-    return sheet, Spelling(marks, number_marks, decimals, usual, date_format, sheet.line_of)
+    sheet: str | None = None,
+) -> Table:
+    """A file's rows to predict for, read as the file that a tree was grown from was read.
 
-
-def _read_like(sheet: Sheet, spelling: Spelling, column: Column) -> Cells:
-    texts = sheet.columns[column.name]
-    if not column.is_coded:
-        return read_cells(texts, column.name, spelling, column.kind)
-    worded = any(isinstance(level, str) for level in column.levels)
-    marks = (spelling.marks if worded else spelling.number_marks).difference(column.levels)
-    return respelt(read_labels(texts, marks), column)
-
-
-def read_rows(path: Any, like: Any, **options: Any) -> Table:
-    """A file's rows to predict for, each column read as the kind that it has in a tree.
-
-    `like` is a grown tree, a Dataset or a Schema. The file needs no target, and only the columns
-    that are used are looked at. The options are those of `read_csv`, from `header` on.
+    `like` is a grown tree, a Dataset or a Schema. The file needs no target, only the columns that
+    are used are looked at, and a row of empty cells is kept. The options are those of `read`.
 
     >>> tree = dt.id3(melons)
     >>> dt.predict(tree, dt.read_rows("data/watermelon-3.0.csv", tree))[7:9].tolist()
     ['是', '否']
     """
     schema = _schema_in(like)
-    sheet, spelling = _open(path, schema, **options)
-    names, known = tuple(sheet.columns), _columns_of(schema)
+    options = FileOptions(
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        missing=missing,
+        date_format=date_format,
+        skip=skip,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    return rows_like(open_table(path, options, schema, keep_blank_rows=True), schema)
 
-    def read(at: int) -> Cells:
-        if names[at] in known:
-            return _read_like(sheet, spelling, known[names[at]])
-        return read_labels(sheet.columns[names[at]], frozenset({""}))
 
-    return Table(names, sheet.length, read)
-
-
-def _each(read: Callable[[str], Cells], names: tuple[str, ...], length: int) -> list[Cells]:
+def _each(read_column: Callable[[str], Cells], names: tuple[str, ...], length: int) -> list[Cells]:
     if length < _THREADED:
-        return list(map(read, names))
+        return list(map(read_column, names))
     from concurrent.futures import ThreadPoolExecutor
 
     import pyarrow as pa
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(read, names))
+        return list(pool.map(read_column, names))
 
 
-def _check_filled(cells: Cells, name: str, role: str, sheet: Sheet) -> None:
-    lacking = cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
-    if lacking[0] and NUMBER_MARKS.issuperset(sheet.sample[0].cells):
-        raise ValueError(
-            f"Line {sheet.line_of(0)} has no {role} {name!r}, nor any other value, so it looks "
-            "like a row of units. Delete it, or if its marks are labels, pass missing=[]."
+def _check_filled(file: FileTable, cells: Cells, name: str, role: str) -> None:
+    rows = np.flatnonzero(
+        cells.codes < 0 if isinstance(cells, Labels) else np.isnan(cells)
+    ).tolist()
+    if rows:
+        raise InputError(
+            f"The {role} {name!r} is missing in {len(rows)} of {file.length} rows, first in "
+            f"{file.place_of(rows[0])}. Fill those in or delete the rows.",
+            *file.advice_on_gaps(name, cells, rows),
         )
-    if lacking.any():
-        raise ValueError(
-            f"The {role} {name!r} is missing in {lacking.sum()} of {len(lacking)} rows, first in "
-            f"line {sheet.line_of(int(lacking.argmax()))}. Fill those in or delete the rows. If a "
-            "mark such as NA is a label here, pass missing=[]."
+
+
+def _check_numeric(numeric: tuple[str, ...], names: tuple[str, ...], roles: Roles) -> None:
+    for name in numeric:
+        if name not in names:
+            raise no_such_column(name, names, "for ", Option("numeric"))
+        if name in roles.categorical:
+            raise InputError(
+                f"{name!r} is in both ", Option("numeric"), " and ", Option("categorical"), "."
+            )
+
+
+def _roles_like(roles: Roles, schema: Schema, is_target_named: bool) -> Roles:
+    """The roles, with only a schema's features, in its order."""
+    features = [column.name for column in schema.features]
+    if roles.target in features and not is_target_named:
+        raise InputError(
+            f"The file has no column {schema.target.name!r}. Name its target with ",
+            Option("target"),
+            Wording(", or use dt.read_rows for a file without one"),
+            ".",
         )
+    present = set(roles.features)
+    return attrs.evolve(roles, features=tuple(name for name in features if name in present))
+
+
+def _used_columns(
+    file: FileTable, roles: Roles, known: Mapping[str, Column], numeric: tuple[str, ...]
+) -> Table:
+    """The columns that have a role, each read as its role and what is known of it demand."""
+    numbers = {*numeric, roles.weight, roles.counts}
+
+    def read_column(name: str) -> Cells:
+        if name in known:
+            return file.as_in(known[name])
+        if name in roles.categorical and name not in file.declared:
+            return file.as_labels(name)
+        try:
+            found = file.as_found(name, numeric=name in numbers, ints=name == roles.target)
+        except ValueError:
+            if name not in roles.extra or name in numbers:
+                raise
+            return file.as_labels(name)  # extras are carried, whatever they hold
+        if name == roles.target and name in file.declared and isinstance(found, Labels):
+            return attrs.evolve(found, declared="ordered")
+        return found
+
+    used = {*roles.features, *roles.extra, roles.target, roles.weight, roles.counts}
+    names = tuple(name for name in file.names if name in used)
+    cells = dict(zip(names, _each(read_column, names, file.length)))
+    for role, name in ("target", roles.target), ("weight", roles.weight), ("count", roles.counts):
+        if name is not None:
+            _check_filled(file, cells[name], name, role)
+    return Table(names, file.length, lambda at: cells[names[at]], owned=isinstance(file, TextTable))
+
+
+def read(
+    path: Any,
+    target: Any = None,
+    *,
+    ignore: Any = (),
+    categorical: Any = (),
+    numeric: Any = (),
+    weight: Any = None,
+    counts: Any = None,
+    extra: Any = (),
+    like: Any = None,
+    header: bool = True,
+    separator: str | None = None,
+    decimal: str | None = None,
+    missing: Collection[str] | None = None,
+    date_format: str | None = None,
+    skip: int | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Dataset:
+    """A dataset from a file of delimited text, Parquet or ARFF, or from an Excel workbook.
+
+    `path` is a path or an open file, compressed or not, and its content tells its format. The
+    options up to `extra` are those of `dataset`, and `numeric` names columns that hold amounts
+    though they look like codes, as 00150 does. `like`, a grown tree, a Dataset or a Schema,
+    supplies the features, the target, their kinds and the notation of their values.
+
+    With `header=False` the columns are named x0, x1, ... The rest is found from the file unless
+    given: the `separator` (" " for any run of blanks), the `decimal` mark, a `date_format` for
+    `strptime`, the number of lines to `skip` above the table, the `encoding`, and the name of a
+    workbook's `sheet`. The marks in `missing` are added to the usual ones, such as NA and ?,
+    unless the list is empty or names one of those: then it replaces them.
+
+    >>> dt.read("data/penguins.csv", target="species", ignore="year")
+    <Dataset: 344 rows, 6 features, target 'species'>
+    """
+    schema, numeric = None if like is None else _schema_in(like), as_names(numeric)
+    options = FileOptions(
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        missing=missing,
+        date_format=date_format,
+        skip=skip,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    categorical = as_names(categorical)
+    file = open_table(path, options, schema, labels=categorical)
+    check_rows(file.length)
+    if schema and target is None and schema.target.name in file.names:
+        target = schema.target.name
+    roles = assign_roles(file.names, target, ignore, categorical, weight, extra, counts)
+    _check_numeric(numeric, file.names, roles)
+    known = {}
+    if schema:
+        roles = _roles_like(roles, schema, target is not None)
+        known = {roles.target: attrs.evolve(schema.target, name=roles.target)} | _columns_of(schema)
+    table = _used_columns(file, roles, known, numeric)
+    declared = {name: column for name, column in file.declared.items() if name not in numeric}
+    roles = attrs.evolve(roles, categorical=roles.categorical.difference(declared))
+    data = encode_table(table, roles, weight, declared | known, counts)
+    noted = attrs.evolve(data.schema, notation=file.notation(data.schema))
+    return Dataset.from_columns(noted, data.features, data.targets, data.weights, data.extras)
 
 
 def read_csv(
@@ -160,7 +227,9 @@ def read_csv(
     *,
     ignore: Any = (),
     categorical: Any = (),
+    numeric: Any = (),
     weight: Any = None,
+    counts: Any = None,
     extra: Any = (),
     like: Any = None,
     header: bool = True,
@@ -171,57 +240,26 @@ def read_csv(
     skip: int | None = None,
     encoding: str | None = None,
 ) -> Dataset:
-    """A dataset from a delimited text file, given as a path or an open file, compressed or not.
-
-    The options up to `extra` are those of `dataset`. `like`, a grown tree, a Dataset or a Schema,
-    supplies the features, the target and their kinds. With `header=False` the columns are named
-    x0, x1, ... The rest is found from the file unless given: the `separator` (" " for any run of
-    blanks), the `decimal` mark, a `date_format` for `strptime`, the number of lines to `skip`
-    above the table, and the `encoding`. The marks in `missing` are added to the usual ones, such
-    as NA and ?, unless the list is empty or names one of those: then it replaces them.
+    """A dataset from a delimited text file. This is `read`, with the options that text can have.
 
     >>> dt.read_csv("data/penguins.csv", target="species", ignore="year")
     <Dataset: 344 rows, 6 features, target 'species'>
     """
-    schema = None if like is None else _schema_in(like)
-    sheet, spelling = _open(
-        path, schema, header=header, separator=separator, decimal=decimal, missing=missing,
-        date_format=date_format, skip=skip, encoding=encoding,
-    )  # fmt: skip
-    check_rows(sheet.length)
-    known = _columns_of(schema)
-    if schema and target is None and schema.target.name in sheet.columns:
-        target = schema.target.name
-    roles = assign_roles(tuple(sheet.columns), target, ignore, categorical, weight, extra)
-    if schema:
-        if roles.target in (column.name for column in schema.features) and target is None:
-            raise ValueError(
-                f"The file has no column {schema.target.name!r}. Name its target with target=, or "
-                "use dt.read_rows for a file without one."
-            )
-        known.setdefault(roles.target, attrs.evolve(schema.target, name=roles.target))
-        features = tuple(c.name for c in schema.features if c.name in roles.features)
-        roles = attrs.evolve(roles, features=features)
-
-    def read(name: str) -> Cells:
-        texts = sheet.columns[name]
-        if name in known:
-            return _read_like(sheet, spelling, known[name])
-        if name in roles.categorical:
-            return read_labels(texts, spelling.marks)
-        kind = "number" if name == roles.weight else None
-        try:
-            return read_cells(texts, name, spelling, kind, ints=name == roles.target)
-        except ValueError:
-            if name not in roles.extra or kind:
-                raise
-            return read_labels(texts, spelling.marks)  # extras are carried, whatever they hold
-
-    used = {*roles.features, *roles.extra, roles.target, roles.weight}
-    names = tuple(name for name in sheet.columns if name in used)
-    cells = dict(zip(names, _each(read, names, sheet.length)))
-    for role, name in ("target", roles.target), ("weight", roles.weight):
-        if name is not None:
-            _check_filled(cells[name], name, role, sheet)
-    table = Table(names, sheet.length, lambda at: cells[names[at]], owned=True)
-    return encode_table(table, roles, weight, known)
+    return read(
+        path,
+        target,
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        weight=weight,
+        counts=counts,
+        extra=extra,
+        like=like,
+        header=header,
+        separator=separator,
+        decimal=decimal,
+        missing=missing,
+        date_format=date_format,
+        skip=skip,
+        encoding=encoding,
+    )

@@ -1,66 +1,17 @@
 """Finding the table in UTF-8 text: its separator, where it starts, and whether it has names."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple
 
 from dtree_fp.records.files.cell_text import NUMBER_MARKS, looks_measured
+from dtree_fp.records.files.lines import Line, sample_of
 
 _SEPARATORS = ("\t", ";", "|", ",", "，")  # a comma is last to win a tie: it can be a decimal mark
-_SAMPLE = 100  # rows
 _TITLES = 5  # lines above the names that may look like rows themselves
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-
-
-class Line(NamedTuple):
-    """A row of cells, with the number of its first line and its place in the text."""
-
-    cells: list[str]
-    number: int
-    start: int
-    stop: int
-
-
-def lines_of(text: bytes, separator: str, skip: int = 0, check: bool = True) -> Iterator[Line]:
-    """The rows that hold something, with padding removed. A space stands for any run of blanks."""
-    spans: list[re.Match[bytes]] = []
-
-    def feed() -> Iterator[str]:
-        for match in islice(_LINE.finditer(text), skip, None):
-            spans.append(match)
-            line = match[0].decode().rstrip("\r\n")
-            yield (line.replace("\t", " ").strip() if separator == " " else line) + "\n"
-
-    number = skip + 1
-    try:
-        for row in csv.reader(feed(), delimiter=separator, skipinitialspace=True):
-            if check and len(spans) > 1:  # a cell with a line break, or a quote left open
-                again = (span[0].decode().rstrip() for span in spans)
-                next(csv.reader(again, delimiter=separator, skipinitialspace=True, strict=True))
-            cells = list(map(str.strip, row))
-            if any(cells) and not (len(cells) == 1 and cells[0].startswith("```")):
-                yield Line(cells, number, spans[0].start(), spans[-1].end())
-            number += len(spans)
-            spans.clear()
-    except UnicodeDecodeError:
-        raise ValueError(
-            f"Line {number} is not UTF-8, as the lines above it are. Give the file's encoding, as "
-            'in encoding="cp1252".'
-        ) from None
-    except csv.Error as error:
-        if check:
-            raise ValueError(
-                f"Line {number} has a quote that is not closed, or a cell that is too long "
-                f'({error}). Close the quote, and write a quote inside a quoted cell as "".'
-            ) from None
-
-
-def sample_of(text: bytes, separator: str, skip: int, check: bool = True) -> list[Line]:
-    """The first rows of a text."""
-    return list(islice(lines_of(text, separator, skip, check), _SAMPLE))
+_TELLING = 5  # cells that are needed to tell what a column is like
+_LONG_COUNT = 10  # a row of data hardly ever counts 0, 1, 2, ... this far
+_RULE = re.compile(rb"(?=.*(---|===))[-=+:|,;\s]+|\s*\|( *:?-+:? *\|)+\s*")
 
 
 def _usual_width(rows: Sequence[Line]) -> int:
@@ -75,15 +26,44 @@ def _regularity(rows: Sequence[Line]) -> float:
     return marks / (2 * len(rows) or 1)
 
 
+def _is_run_of_numbers(cell: str) -> bool:
+    parts = cell.split()
+    are_values = all(looks_measured(part) or part in NUMBER_MARKS for part in parts)
+    return len(parts) > 1 and are_values and not looks_measured(cell)
+
+
+def _tabs_are_blanks(tabbed: Sequence[Line], spaced: Sequence[Line]) -> bool:
+    """Whether tabs are only some of the blanks that divide the rows."""
+    is_wider = _usual_width(spaced) > _usual_width(tabbed)
+    if is_wider and 2 * sum(any(map(_is_run_of_numbers, r.cells)) for r in tabbed) > len(tabbed):
+        return _regularity(spaced) > 0.8
+    # A first line without tabs is a title, if the tabs divide all the others as the blanks do.
+    return _regularity(spaced) == 1 > _regularity(tabbed if is_wider else tabbed[1:])
+
+
 def find_separator(text: bytes, skip: int) -> str:
     """The separator that divides the first rows most evenly."""
-    spaced = sample_of(text, " ", skip, check=False)
-    head = text[spaced[0].start : spaced[-1].stop].decode() if spaced else ""
-    fit = {s: _regularity(sample_of(text, s, skip, False)) if s in head else 0 for s in _SEPARATORS}
-    best = max(fit, key=fit.__getitem__)
-    only_in_numbers = best == "," and not re.search(r"(?<!\d),|,(?!\d)", head)
-    doubtful = fit[best] < (1 if only_in_numbers else 0.3)
-    return " " if doubtful and _regularity(spaced) > max(fit[best], 0.5) else best
+    present = [separator for separator in _SEPARATORS if separator.encode() in text]
+    samples = {separator: sample_of(text, separator, skip, check=False) for separator in present}
+    best = max(present, key=lambda separator: _regularity(samples[separator]), default=",")
+    rows = samples.get(best, [])
+    fit = _regularity(rows)
+    spaced = sample_of(text, " ", skip, check=False) if b" " in text or b"\t" in text else []
+    if best == "\t" and _tabs_are_blanks(rows, spaced):
+        return " "
+    head = b"".join(text[row.start : row.stop] for row in rows)
+    only_in_numbers = best == "," and not re.search(rb"(?<!\d),|,(?!\d)", head)
+    if fit < (1 if only_in_numbers else 0.3) and _regularity(spaced) > max(fit, 0.5):
+        return " "
+    return best if fit else "\t"  # one column, in which a comma can be a decimal mark
+
+
+def rules_in(text: bytes, rows: Sequence[Line]) -> set[bytes]:
+    """The lines drawn above or under the names, such as Markdown's |---|---|."""
+    if _usual_width(rows) == 1:
+        return set()
+    lines = (text[row.start : row.stop].removesuffix(b"\n") for row in rows[: _TITLES + 3])
+    return set(filter(_RULE.fullmatch, lines))
 
 
 def _filled(row: Line) -> int:
@@ -146,15 +126,47 @@ def is_second_header(rows: Sequence[Line]) -> bool:
     return len(columns) > 2 or sum(all(map(looks_measured, cells)) for cells in columns) > 1
 
 
+def may_be_title(text: bytes, separator: str, rows: Sequence[Line]) -> bool:
+    """Whether the first row is written unlike the rest, above a row that could hold the names."""
+    if len(rows) < 3 or len(rows[0].cells) < 2:
+        return False
+    first, second, third = rows[0], rows[1], rows[2]
+    is_set_off = first.stop < second.start and second.stop == third.start
+    gap = f"{separator} ".encode()
+    is_prose = [gap in text[row.start : row.stop] for row in (first, second)] == [True, False]
+    columns = list(_columns_under(second, rows[2:]))
+    return (
+        (is_set_off or (is_prose and separator != " "))
+        and len(columns) == len(second.cells)
+        and not any(looks_measured(name) or name in cells for name, cells in columns)
+    )
+
+
+def _are_positions(numbers: list[str], columns: list[tuple[str, list[str]]]) -> bool:
+    """Whether 0, 1, ... are the names that pandas gives columns, as they are unlike the cells."""
+    if len(numbers) < 2 or numbers != [str(position) for position in range(len(numbers))]:
+        return False
+
+    def is_unlike(name: str, cells: list[str]) -> bool:
+        if all(map(looks_measured, cells)):
+            return len(cells) >= _TELLING and not any(cell.lstrip("-").isdigit() for cell in cells)
+        return name not in cells and (name.isdigit() or min(Counter(cells).values()) > 1)
+
+    return len(numbers) >= _LONG_COUNT or any(is_unlike(name, cells) for name, cells in columns)
+
+
 def is_data(first: Line, below: Sequence[Line]) -> bool:
-    """Whether a supposed header is plainly a row like those below it."""
+    """Whether a supposed header is plainly a row like those below it, or could as well be one."""
+    columns = list(_columns_under(first, below))
     numbers, repeats, words = [], 0, 0
-    for name, known in _columns_under(first, below):
+    for name, known in columns:
         if not all(map(looks_measured, known)):
             words, repeats = words + 1, repeats + (name in known)
         elif looks_measured(name):
             numbers.append(name)
         else:
             return False  # a word above a column of numbers
-    counted = len(numbers) > 1 and numbers == [str(n) for n in range(len(numbers))]  # by pandas
-    return bool(numbers and not counted) or 2 * repeats >= words > 0
+    counted = [name for name in first.cells if looks_measured(name)]
+    has_row_labels = not first.cells[0] and [row.cells[0] for row in below[:2]] == ["0", "1"]
+    are_names = has_row_labels or _are_positions(counted, columns)
+    return bool(numbers and not are_names) or 2 * repeats >= words > 0

@@ -1,0 +1,59 @@
+"""Opening a file as a table. Its format is told from its content, since a pipe has no name."""
+
+from collections.abc import Collection
+from typing import Any, TypeAlias
+
+import attrs
+
+from dtree_fp.records.files import workbooks
+from dtree_fp.records.files.arff_files import arff_table, is_arff
+from dtree_fp.records.files.contents import as_text, read_content
+from dtree_fp.records.files.delimited import read_sheet
+from dtree_fp.records.files.file_options import FileOptions
+from dtree_fp.records.files.parquet_files import is_parquet, parquet_table
+from dtree_fp.records.files.text_tables import TextTable, text_table
+from dtree_fp.records.files.typed_tables import TypedTable
+from dtree_fp.records.schema import Schema
+
+FileTable: TypeAlias = TextTable | TypedTable
+
+_OF_CELLS = "header", "decimal", "missing", "date_format", "skip"
+
+
+def open_table(
+    source: Any,
+    options: FileOptions,
+    like: Schema | None,
+    *,
+    labels: Collection[str] = (),
+    keep_blank_rows: bool = False,
+) -> FileTable:
+    """The table at a path or in an open file. The columns in `labels` are known to hold labels."""
+    content = read_content(source)
+    if isinstance(content, bytes) and is_parquet(content):
+        options.check_only((), "a Parquet file")
+        return parquet_table(content)
+    is_workbook = isinstance(content, bytes) and workbooks.is_workbook(content)
+    if isinstance(content, bytes) and is_workbook:
+        options.check_only((*_OF_CELLS, "sheet"), "a workbook")
+        text = workbooks.workbook_text(content, options.sheet, options.decimal or ".")
+        separator: str | None = workbooks.SEPARATOR
+    else:
+        text, separator = as_text(content, options.encoding), options.separator
+        if is_arff(text):
+            options.check_only(["encoding"], "an ARFF file")
+            return arff_table(text)
+        options.check_only((*_OF_CELLS, "separator", "encoding"), "a text file")
+    sheet = read_sheet(
+        text,
+        header=options.header,
+        separator=separator,
+        skip=options.skip,
+        keep_blank_rows=keep_blank_rows,
+    )
+    table = text_table(sheet, options, like, labels)
+    if is_workbook and not options.decimal:
+        # Its own numbers have just been written with points, whatever a tree's file had.
+        spelling = attrs.evolve(table.spelling, usual=".")
+        return TextTable(table.sheet, spelling, attrs.evolve(table.noted, decimal=None))
+    return table
