@@ -142,6 +142,14 @@ def test_roles_apply_to_typed_files():
     assert data[1] == dt.Record({"a": 20}, 1, 2)
 
 
+def test_a_cell_merged_over_rows_belongs_to_each():
+    rows = [["site", "y"], ["hill", "p"], [None, "q"], [None, "p"]]
+    book = openpyxl.load_workbook(io.BytesIO(workbook(a=rows)))
+    book.active.merge_cells("A2:A3")
+    book.save(file := io.BytesIO())
+    assert read(file.getvalue()).column("site").tolist() == ["hill", "hill", None]
+
+
 def test_a_sheet_is_chosen_by_name():
     content = workbook(first=[["a", "y"], [1, "p"]], second=[["b", "y"], ["n/a", 1], ["007", 0]])
     assert read(content, sheet="second") == (dt.Record({"b": None}, 1), dt.Record({"b": "007"}, 0))

@@ -30,6 +30,15 @@ def _check_archive(content: bytes) -> None:
     check_unpacked_size(size, len(content), "If it is meant to be that large, save it as CSV.")
 
 
+def _filled_down(rows: list[list[Any]], merged: list[Any]) -> list[list[Any]]:
+    """The rows, in which a cell that is merged over several rows has its value in each."""
+    for (top, left), (bottom, _) in merged:
+        for row in rows[top + 1 : bottom + 1]:
+            if left < len(row) and any(map(str, row)):
+                row[left] = rows[top][left]
+    return rows
+
+
 def _rows(content: bytes, sheet: str | None) -> list[list[Any]]:
     calamine = import_extra("python_calamine", "excel")
     try:
@@ -42,10 +51,15 @@ def _rows(content: bytes, sheet: str | None) -> list[list[Any]]:
             visible = calamine.SheetVisibleEnum.Visible
             shown = [about.name for about in workbook.sheets_metadata if about.visible == visible]
             for name in shown if sheet is None else [sheet]:
-                if rows := workbook.get_sheet_by_name(name).to_python(skip_empty_area=False):
-                    return list(rows)
+                try:
+                    found = workbook.get_sheet_by_name(name, load_merged_cells=True)
+                    merged = found.merged_cell_ranges
+                except calamine.MergedCellsNotSupported:  # in OpenDocument
+                    found, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+                if rows := found.to_python(skip_empty_area=False):
+                    return _filled_down(rows, merged)
     except calamine.CalamineError as error:
-        raise InputError(f"The workbook cannot be read: {error}. Save it again.") from None
+        raise InputError(f"The workbook cannot be read: {error}. Save its table as CSV.") from None
     return []
 
 
