@@ -240,8 +240,8 @@ def test_the_suffix_chooses_the_format(tmp_path, name, export):
 
 
 def test_file_errors_name_the_file(tmp_path):
-    with pytest.raises(ValueError, match=r"t\.png' names no format"):
-        dt.save(dt.Leaf(1), tmp_path / "t.png")
+    with pytest.raises(ValueError, match=r"t\.gif' names no format"):
+        dt.save(dt.Leaf(1), tmp_path / "t.gif")
     with pytest.raises(FileNotFoundError, match=r"t\.json"):
         dt.save(dt.Leaf(1), tmp_path / "absent" / "t.json")
     dt.save(dt.Leaf(1), tmp_path / "t.py")

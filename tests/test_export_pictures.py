@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 
 import dtree_fp as dt
-from dtree_fp.display.boxes import ACCENT
+from dtree_fp.display.boxes import ACCENT, INK
 from dtree_fp.display.placement import centres, text_width
 from tests.export_support import balanced, chain, melons, stump
 from tests.strategies import rows, trees
@@ -34,9 +35,9 @@ def marked(svg):
     ]
 
 
-@given(trees(), rows(), st.sampled_from(["auto", None, 0, 1]))
-def test_a_picture_is_plain_shapes_inside_its_frame(tree, row, max_depth):
-    root = ElementTree.fromstring(dt.to_svg(tree, row=row, max_depth=max_depth))
+@given(trees(), rows(), st.sampled_from(["auto", None, 0, 1]), st.booleans())
+def test_a_picture_is_plain_shapes_inside_its_frame(tree, row, max_depth, missing):
+    root = ElementTree.fromstring(dt.to_svg(tree, row=row, max_depth=max_depth, missing=missing))
     tags = {element.tag.removeprefix(SVG) for element in root.iter()}
     assert tags <= {"svg", "g", "title", "path", "rect", "text"}
     for rect in root.iter(f"{SVG}rect"):
@@ -93,6 +94,46 @@ def test_what_is_cut_off_is_counted():
     assert {"81 branches hidden", "92 other classes"} <= set(wide)
     with pytest.raises(ValueError, match="max_depth"):
         dt.to_svg(chain(2), max_depth="all")
+
+
+def test_a_long_list_of_categories_wraps():
+    trades = [f"trade number {number}" for number in range(25)]
+    tree = stump(dt.Subset("job", trades, ["none"]))
+    lines = [text for text in texts(dt.to_svg(tree)) if "trade" in text]
+    assert " ".join(lines) == f"in {{{', '.join(trades)}}}"
+    assert max(map(len, lines)) < 50
+    assert "\\n ".join(lines) in dt.to_dot(tree)
+
+
+@pytest.mark.parametrize(
+    ("missing", "words"),
+    [
+        (1, ["> 1 or missing"]),
+        (dt.Shares((0.6, 0.4)), ["60% of missing", "40% of missing"]),
+        (
+            dt.Surrogates([dt.Surrogate(dt.Threshold("z", 5), flipped=True)], 1),
+            ["if missing: z > 5", "if missing: z <= 5", "else here"],
+        ),
+    ],
+)
+def test_pictures_can_show_where_missing_values_go(missing, words):
+    tree = stump(dt.Threshold("x", 1), missing)
+    assert set(words) <= set(texts(dt.to_svg(tree, missing=True))) - set(texts(dt.to_svg(tree)))
+    assert all(word in dt.to_dot(tree, missing=True) for word in words)
+    assert "missing" not in dt.to_dot(tree)
+
+
+def test_a_png_is_the_picture_with_its_text(tmp_path):
+    tree = stump(dt.Threshold("width", 1))
+    dt.save(tree, tmp_path / "tree.png", scale=3)
+    pixels, frame = imread(tmp_path / "tree.png"), ElementTree.fromstring(dt.to_svg(tree))
+    assert pixels.shape == (3 * int(frame.get("height")), 3 * int(frame.get("width")), 4)
+    assert ((pixels * 255).round() == [*bytes.fromhex(INK[1:]), 255]).all(axis=2).any()
+
+
+def test_a_png_has_a_limit(tmp_path):
+    with pytest.raises(ValueError, match="Lower max_depth or scale"):
+        dt.save(chain(300), tmp_path / "tree.png", max_depth=None)
 
 
 def test_deep_trees_are_drawn():

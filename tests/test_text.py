@@ -2,10 +2,12 @@
 
 import json
 import math
+import tracemalloc
 from datetime import date, datetime
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -86,7 +88,88 @@ def test_a_table_in_a_notebook_keeps_text_as_text():
 
 
 def test_a_share_is_all_or_nothing_only_if_it_is():
-    assert [percent(p) for p in (0, 0.001, 0.5, 0.999, 1)] == ["0%", "<1%", "50%", ">99%", "100%"]
+    shares = (0, 1e-6, 0.01, 0.014, 0.5, 0.996, 0.999, 0.99996, 1 - 1e-15)
+    texts = ["0%", "0.0001%", "1%", "1.4%", "50%", "99.6%", "99.9%", "99.996%", "100%"]
+    assert list(map(percent, shares)) == texts
+
+
+def every_display(tree):
+    return [str(tree), str(dt.to_rules(tree)), dt.to_svg(tree), dt.to_dot(tree)]
+
+
+@pytest.mark.parametrize(
+    ("weights", "class_weight"),
+    [
+        ([1] * 6, {"ill": 3}),
+        ([3, 1, 3, 1, 1, 1], None),
+        ([1.5, 0.5, 2, 2, 2, 2], None),  # the first leaf weighs as much as it has rows
+    ],
+)
+def test_a_share_of_weight_says_so(weights, class_weight):
+    table = {"x": [0, 0, 1, 1, 1, 1], "y": ["ill", "well", "well", "well", "well", "well"]}
+    data = dt.dataset(table | {"w": weights}, target="y", weight="w")
+    for text in every_display(dt.grow(data, dt.gini_gain, class_weight=class_weight)):
+        assert "2 rows, 75% by weight" in text
+    for text in every_display(dt.grow(dt.dataset(table), dt.gini_gain)):
+        assert "2 rows, 50%" in text
+        assert "weight" not in text.replace("font-weight", "")
+
+
+def test_ordered_levels_are_listed_only_where_they_can_go():
+    sizes = ["XS", "S", "M", "L", "XL"]
+    table = pd.DataFrame({"size": pd.Categorical(sizes, sizes, ordered=True), "y": list("ABBCC")})
+    tree = dt.grow(dt.dataset(table), dt.gini_gain)
+    assert dt.to_dict(tree) == {
+        "size": {("XS", "S", "M"): {"size": {("XS",): "A", ("S", "M"): "B"}}, ("L", "XL"): "C"}
+    }
+    for text in every_display(tree):
+        assert "in {S, M}" in text
+        assert "M, L" not in text
+
+
+@pytest.mark.parametrize(("missing", "listed"), [(0, "x in {a, new}"), (1, "x = a")])
+def test_a_category_that_is_unlisted_above_arrives_with_the_missing_values(missing, listed):
+    inner = stump(dt.Subset("x", ["a", "c", "new"], ["b"]))
+    tree = dt.Node(dt.Subset("x", ["a", "b"], ["c"]), (inner, dt.Leaf("C")), missing=missing)
+    assert str(tree).splitlines()[2] == f"│  ├─ {listed}: A"
+    assert dt.predict_one(tree, {"x": "new"}) == "AC"[missing]
+
+
+def test_rules_print_one_to_a_line_and_make_a_frame():
+    table = {"x": [1, 2, 3, 4], "y": list("AABA")}
+    rules = dt.to_rules(dt.id3(dt.dataset(table), max_depth=1))
+    assert isinstance(rules, tuple)
+    assert str(rules) == "if x <= 2.5 then A (2 rows)\nif x > 2.5 then A (2 rows, 50%)"
+    assert rules.to_frame().to_dict("list") == {
+        "conditions": ["x <= 2.5", "x > 2.5"],
+        "value": ["A", "A"],
+        "rows": [2, 2],
+        "support": [0.5, 0.5],
+        "confidence": [1, 0.5],
+    }
+    assert dt.to_rules(dt.Leaf("A")).to_frame("polars").rows() == [("", "A", None, None, None)]
+
+
+def test_a_rule_lists_all_its_categories():
+    rule, _ = dt.to_rules(stump(dt.Subset("x", range(40), [-1])))
+    assert str(rule) == f"if x in {{{', '.join(map(str, range(40)))}}} then A"
+
+
+def test_importances_of_many_classes_take_little_memory():
+    count = 2000
+    table = {"x": np.arange(count), "z": np.zeros(count), "y": list(map(str, range(count)))}
+    schema = dt.dataset(table).schema
+    leaves = [dt.Leaf(label, stats=dt.Stats(1, 1, 0, [])) for label in schema.classes]
+    stats = dt.Stats(count, count, count - 1, [1] * count)
+    tree = dt.Node(dt.Multiway("w", range(count)), leaves, stats=stats, schema=schema)
+    tracemalloc.start()
+    try:
+        shares = dt.importances(tree)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert shares == {"x": 0, "z": 0, "w": 1}
+    assert peak < 8 * count**2 / 2  # half of one dense matrix
 
 
 def test_print_shows_each_branch_with_its_rows():

@@ -1,6 +1,9 @@
 """How names, counts and shares are written for people."""
 
+import math
 from collections.abc import Hashable
+
+_ROUNDING_NOISE = 1e-7  # in percent: fractions of rows do not add up exactly
 
 
 def plain(value: Hashable, *, listed: bool = False) -> str:
@@ -21,6 +24,13 @@ def counted(number: float, one: str, many: str = "") -> str:
 
 
 def percent(share: float) -> str:
-    """A share that reads 0% or 100% only if it is."""
-    text = f"{share:.0%}"
-    return {"0%": "<1%", "100%": ">99%"}.get(text, text) if 1e-9 < share < 1 - 1e-9 else text
+    """A share in whole percents, but near none or all with two digits of what is rare.
+
+    >>> percent(0.964), percent(0.996), percent(1 / 3000)
+    ('96%', '99.6%', '0.033%')
+    """
+    rare = 100 * min(share, 1 - share)
+    if not _ROUNDING_NOISE < rare < 1.5:
+        return f"{share:.0%}"
+    places = 1 - math.floor(math.log10(rare))
+    return f"{100 * share:.{places}f}".rstrip("0").rstrip(".") + "%"

@@ -1,31 +1,44 @@
 """What a picture of a tree shows, whatever draws it: the boxes, their words and their colours."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
-from typing import Any, Literal, TypeAlias
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import attrs
+from toolz import concat
 
 from dtree_fp._support import check_whole
 from dtree_fp._support.formatting import counted, plain
-from dtree_fp.display.conditions import comparison, conditions, describe
-from dtree_fp.display.explanations import Row, explain
+from dtree_fp.display.branches import EVERYTHING, Reach, branches
+from dtree_fp.display.conditions import comparison, describe, missing_notes
+from dtree_fp.display.explanations import Explanation, Row, explain
+from dtree_fp.display.placement import wrapped
 from dtree_fp.display.text import hidden_text
-from dtree_fp.display.wording import confidence, evidence_text, spread_of, value_text
+from dtree_fp.display.wording import confidence, evidence_text, is_weighted, spread_of, value_text
 from dtree_fp.tree.nodes import Node, Tree, check_tree
 from dtree_fp.tree.routing import class_shares, classes
+from dtree_fp.tree.walks import top_down
 
 Depth: TypeAlias = int | Literal["auto"] | None
+_Way: TypeAlias = dict[int, "_Way"]  # the branches that a row takes, and its way from each
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 _CLASS_COLOURS = (
-    "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442", "#222222",
-)  # fmt: skip
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+    "#f0e442",
+    "#222222",
+)
 # Steps of viridis, whose lightness alone gives the order.
 SCALE = ("#440154", "#443983", "#31688e", "#21918c", "#35b779", "#90d743", "#fde725")
 OTHER, INK, FAINT, LINE, ACCENT = "#c4c8cc", "#1b1f23", "#555d66", "#8b939c", "#e8590c"
 
 _AUTO_ENDS, _AUTO_LEVELS, _AUTO_BRANCHES = 20, 10, 19
+_MOST_DRAWN, _MOST_IN_TIP = 50, 500  # categories on a branch
 
 
 @attrs.frozen(weakref_slot=False)
@@ -34,50 +47,77 @@ class Box:
 
     tree: Tree | None
     parent: int  # its position among the boxes; -1 for the root
-    edge: str
+    edge: tuple[str, ...]  # the lines on the branch that leads to it
     tip: str  # the condition in full
     lines: tuple[str, ...]
     is_open: bool  # its children are drawn
     on_path: bool
 
 
-def boxes_of(tree: Tree, max_depth: Depth, row: Row | None) -> list[Box]:
+class _Place(NamedTuple):
+    """Where a box goes. With no `tree`, `tip` counts the branches that are left out."""
+
+    tree: Tree | None
+    level: int
+    reach: Reach = EVERYTHING
+    way: _Way | None = None
+    edge: tuple[str, ...] = ()
+    tip: str = ""
+
+
+def boxes_of(tree: Tree, max_depth: Depth, row: Row | None, missing: bool) -> list[Box]:
     """The boxes to draw, each before its children."""
     check_tree(tree)
     auto = max_depth == "auto"
     if not auto and max_depth is not None:
         check_whole("max_depth", max_depth, 0)
     limit = _fitting_depth(tree) if auto else max_depth
-    taken: dict[int, Any] = {}  # the row's way, as nested dicts from child index to the rest
-    follow = False
-    if row is not None:
-        story = explain(tree, row)
-        follow, levels = auto and len(story.landings) == 1, [taken]
-        for step in story.steps:
-            levels[len(step.path) :] = [levels[len(step.path) - 1].setdefault(step.path[-1], {})]
-    spread = spread_of(tree)
+    story = None if row is None else explain(tree, row)
+    follow = auto and story is not None and len(story.landings) == 1
+    spread, weighted = spread_of(tree), is_weighted(tree)
+
+    def is_open(place: _Place) -> bool:
+        wanted = not isinstance(limit, int) or place.level < limit or (follow and bool(place.way))
+        return isinstance(place.tree, Node) and wanted
+
+    def below(place: _Place) -> Iterator[_Place]:
+        node, way, level = place.tree, place.way or {}, place.level + 1
+        if not (isinstance(node, Node) and is_open(place)):
+            return
+        found = branches(node, place.reach)
+        most = _AUTO_BRANCHES if auto and len(found) > _AUTO_ENDS else len(found)
+        shown = [index for index in range(len(found)) if index < most or (follow and index in way)]
+        for index in shown:
+            condition, child, reach = found[index]
+            notes = missing_notes(node, index) if missing else []
+            edge = _edge_lines([comparison(condition, missing=missing, most=_MOST_DRAWN), *notes])
+            tip = describe(condition, missing=True, most=_MOST_IN_TIP)
+            yield _Place(child, level, reach, way.get(index), edge, tip)
+        if rest := len(found) - len(shown):
+            yield _Place(None, level, tip=f"{counted(rest, 'branch', 'branches')} hidden")
+
     boxes: list[Box] = []
-    pending: list[Any] = [(tree, -1, "", "", 0, None if row is None else taken)]
-    while pending:
-        if isinstance(item := pending.pop(), Box):
-            boxes.append(item)
-            continue
-        part, parent, edge, tip, level, way = item
-        wanted = not isinstance(limit, int) or level < limit or (follow and bool(way))
-        is_open, place = isinstance(part, Node) and wanted, len(boxes)
-        lines = _lines(part, is_open, spread)
-        boxes.append(Box(part, parent, edge, tip, lines, is_open, way is not None))
-        if is_open:
-            way, tests = way or {}, conditions(part)
-            most = _AUTO_BRANCHES if auto and len(tests) > _AUTO_ENDS else len(tests)
-            shown = [i for i in range(len(tests)) if i < most or (follow and i in way)]
-            if rest := len(tests) - len(shown):
-                more = f"{counted(rest, 'branch', 'branches')} hidden"
-                pending.append(Box(None, place, "", "", (more,), False, False))
-            for i in reversed(shown):
-                edge, tip = comparison(tests[i], most=4), describe(tests[i], missing=True)
-                pending.append((part.children[i], place, edge, tip, level + 1, way.get(i)))
+    ancestors = [-1]  # the position of the latest box on each level, after the root's parent
+    for place in top_down(_Place(tree, 0, way=_way_of(story) if story else None), below):
+        part, opened, parent = place.tree, is_open(place), ancestors[place.level]
+        ancestors[place.level + 1 :] = [len(boxes)]
+        lines, tip = (
+            (_lines(part, opened, spread, weighted), place.tip) if part else ((place.tip,), "")
+        )
+        boxes.append(Box(part, parent, place.edge, tip, lines, opened, place.way is not None))
     return boxes
+
+
+def _way_of(story: Explanation) -> _Way:
+    levels: list[_Way] = [{}]
+    for step in story.steps:
+        level = len(step.path)
+        levels[level:] = [levels[level - 1].setdefault(step.path[-1], {})]
+    return levels[0]
+
+
+def _edge_lines(texts: list[str]) -> tuple[str, ...]:
+    return tuple(concat(map(wrapped, texts)))
 
 
 def _fitting_depth(tree: Tree) -> int:
@@ -91,14 +131,14 @@ def _fitting_depth(tree: Tree) -> int:
     return _AUTO_LEVELS
 
 
-def _lines(part: Tree, is_open: bool, spread: float) -> tuple[str, ...]:
+def _lines(part: Tree, is_open: bool, spread: float, weighted: bool) -> tuple[str, ...]:
     answer, rows = value_text(part.value, spread), part.stats.rows if part.stats else None
     if isinstance(part, Node) and is_open:
         title, evidence = plain(part.split.feature), evidence_text(rows, None)
         if evidence and part.schema and not part.schema.classes:
             evidence += f": {answer}"
     else:
-        title, evidence = answer, evidence_text(rows, confidence(part))
+        title, evidence = answer, evidence_text(rows, confidence(part), weighted)
     hidden = hidden_text(part) if isinstance(part, Node) and not is_open else ""
     return tuple(line for line in (title, evidence, hidden) if line)
 

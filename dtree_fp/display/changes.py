@@ -1,7 +1,7 @@
 """Where two trees differ."""
 
-from collections.abc import Hashable
-from typing import Literal
+from collections.abc import Hashable, Iterator
+from typing import Literal, TypeAlias
 
 import attrs
 
@@ -10,7 +10,9 @@ from dtree_fp.display.conditions import can_answer, sole_route
 from dtree_fp.display.wording import cut_text
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
 from dtree_fp.tree.splits import Multiway, Shares, Split, Subset, Surrogates, Threshold
-from dtree_fp.tree.walks import TreePath
+from dtree_fp.tree.walks import TreePath, top_down
+
+ChangeKind: TypeAlias = Literal["split", "answer", "missing"]
 
 
 @attrs.frozen
@@ -18,7 +20,7 @@ class Change:
     """One difference: in the "split", in the "answer", or in where "missing" values go."""
 
     path: TreePath
-    kind: Literal["split", "answer", "missing"]
+    kind: ChangeKind
     before: Tree = attrs.field(repr=False)
     after: Tree = attrs.field(repr=False)
 
@@ -49,35 +51,62 @@ def diff(before: Tree, after: Tree) -> tuple[Change, ...]:
     >>> print(*dt.diff(tree, dt.collapse_at(tree, (1,))))
     (1,) split: split on 触感 into ('硬滑', '软粘') -> 否
     """
-    changes: list[Change] = []
-    path: list[int] = []
-    pending: list[tuple[Tree, Tree, int, TreePath]] = [
-        (check_tree(before), check_tree(after), 0, ())
-    ]
-    while pending:
-        one, two, level, last = pending.pop()
-        path[level:] = last
-        if one is two:
-            continue
-        if isinstance(one, Leaf) and isinstance(two, Leaf):
-            changes += [Change(tuple(path), "answer", one, two)] if one.value != two.value else []
-        elif (
-            isinstance(one, Node)
-            and isinstance(two, Node)
-            and _branches(one.split).keys() == (places := _branches(two.split)).keys()
-        ):
-            order = [places[key] for key in _branches(one.split)]
-            if _route(one, list(range(len(order)))) != _route(two, order):
-                changes.append(Change(tuple(path), "missing", one, two))
-            if one.value != two.value and can_answer(one) and can_answer(two):
-                changes.append(Change(tuple(path), "answer", one, two))
-            pending += [
-                (one.children[index], two.children[other], len(path), (index,))
-                for index, other in reversed(list(enumerate(order)))
-            ]
-        else:
-            changes.append(Change(tuple(path), "split", one, two))
-    return tuple(changes)
+    pairs = top_down(_Pair(check_tree(before), check_tree(after), None, 0), _child_pairs)
+    return tuple(
+        Change(_path(pair), kind, pair.before, pair.after)
+        for pair in pairs
+        for kind in _differences(pair.before, pair.after)
+    )
+
+
+@attrs.frozen(eq=False)
+class _Pair:
+    """Subtrees in the same place. A link to the parent is cheaper than a path in a deep tree."""
+
+    before: Tree
+    after: Tree
+    parent: "_Pair | None"
+    branch: int
+
+
+def _path(pair: _Pair) -> TreePath:
+    upwards = []
+    while pair.parent:
+        upwards.append(pair.branch)
+        pair = pair.parent
+    return tuple(reversed(upwards))
+
+
+def _child_pairs(pair: _Pair) -> Iterator[_Pair]:
+    one, two = pair.before, pair.after
+    if one is not two:
+        for index, other in enumerate(_matching_branches(one, two)):
+            yield _Pair(one.children[index], two.children[other], pair, index)
+
+
+def _differences(one: Tree, two: Tree) -> Iterator[ChangeKind]:
+    if one is two:
+        return
+    if isinstance(one, Leaf) and isinstance(two, Leaf):
+        if one.value != two.value:
+            yield "answer"
+    elif (
+        isinstance(one, Node) and isinstance(two, Node) and (order := _matching_branches(one, two))
+    ):
+        if _route(one, list(range(len(order)))) != _route(two, order):
+            yield "missing"
+        if one.value != two.value and can_answer(one) and can_answer(two):
+            yield "answer"
+    else:
+        yield "split"
+
+
+def _matching_branches(one: Tree, two: Tree) -> list[int]:
+    """For each branch of one tree, the other's with the same test; none if the splits differ."""
+    if isinstance(one, Leaf) or isinstance(two, Leaf):
+        return []
+    own, places = _branches(one.split), _branches(two.split)
+    return [places[key] for key in own] if own.keys() == places.keys() else []
 
 
 def _branches(split: Split) -> dict[Hashable, int]:

@@ -78,6 +78,13 @@ def sole_route(node: Node) -> int | None:
     return None
 
 
+def takes_missing(node: Node, child: int) -> bool:
+    """Whether a missing value can go down a branch, wholly or in part."""
+    if isinstance(node.missing, Shares):
+        return node.missing.shares[child] > 0
+    return node.missing is not None and sole_route(node) in (child, None)
+
+
 def can_answer(node: Node) -> bool:
     """Whether any row can get an inner node's own answer."""
     return node.missing is None or isinstance(node.split, Multiway)
@@ -124,24 +131,24 @@ def comparison(condition: Condition, *, missing: bool = False, most: int = _MOST
     return (text or KNOWN) + (" or missing" if missing and condition.missing else "")
 
 
-def describe(condition: Condition, *, missing: bool = False) -> str:
+def describe(condition: Condition, *, missing: bool = False, most: int = _MOST_LISTED) -> str:
     """A condition in words, such as "age <= 2.5" or "1 < age <= 2.5"."""
     name = plain(condition.feature)
     match condition:
         case Interval(_, above, up_to) if above is not None and up_to is not None:
             name = f"{cut_text(above)} < {name}"
             condition = attrs.evolve(condition, above=None)
-    return f"{name} {comparison(condition, missing=missing)}"
+    return f"{name} {comparison(condition, missing=missing, most=most)}"
 
 
-def missing_note(node: Node, child: int) -> str:
+def missing_notes(node: Node, child: int) -> list[str]:
     """What a branch gets of the missing values, where that is not simply all or none."""
     if sole_route(node) is not None:
-        return ""
+        return []
     match node.missing:
         case Shares(shares) if shares[child] > 0:
-            return f" [{percent(shares[child])} of missing]"
+            return [f"{percent(shares[child])} of missing"]
         case Surrogates(stand_ins, otherwise):
-            tests = [str(split_conditions(s.split)[child ^ s.flipped]) for s in stand_ins]
-            return f" [if missing: {'; '.join(tests + ['else here'] * (child == otherwise))}]"
-    return ""
+            first, *rest = (str(split_conditions(s.split)[child ^ s.flipped]) for s in stand_ins)
+            return [f"if missing: {first}", *rest] + ["else here"] * (child == otherwise)
+    return []

@@ -6,7 +6,9 @@ from dtree_fp.display.placement import shortened
 from dtree_fp.tree.nodes import Tree
 
 
-def to_dot(tree: Tree, *, max_depth: Depth = None, row: Row | None = None) -> str:
+def to_dot(
+    tree: Tree, *, max_depth: Depth = None, row: Row | None = None, missing: bool = False
+) -> str:
     r"""Source for Graphviz's `dot`. The options are those of `to_svg`, but all is drawn by default.
 
     >>> print(dt.to_dot(dt.id3(melons).children[1]))
@@ -17,7 +19,7 @@ def to_dot(tree: Tree, *, max_depth: Depth = None, row: Row | None = None) -> st
       0 -> 1 [label=" = 硬滑"];
     ...
     """
-    boxes = boxes_of(tree, max_depth, row)
+    boxes = boxes_of(tree, max_depth, row, missing)
     palette = palette_of(tree, boxes)
     look = f'fontname="Helvetica", color="{LINE}", fontcolor="{INK}"'
     lines = [
@@ -34,7 +36,8 @@ def to_dot(tree: Tree, *, max_depth: Depth = None, row: Row | None = None) -> st
         label = _quoted(*box.lines)
         lines.append(f'  {index} [label={label}, fillcolor="{fill}", style="{style}"{mark}];')
         if box.parent >= 0:
-            lines.append(f"  {box.parent} -> {index} [label={_quoted(' ' + box.edge)}{mark}];")
+            label = _quoted(*(f" {line}" for line in box.edge))
+            lines.append(f"  {box.parent} -> {index} [label={label}{mark}];")
     return "\n".join([*lines, "}\n"])
 
 

@@ -1,14 +1,19 @@
 """How much each feature's splits reduce impurity."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
+from functools import cache
 
 import numpy as np
+from toolz import partition_all
 
 from dtree_fp._support import Array
-from dtree_fp.tree.nodes import Node, Stats, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import class_shares, schema_of
+from dtree_fp.records.schema import Schema
+from dtree_fp.tree.nodes import Node, Tree, check_tree, subtrees
+from dtree_fp.tree.routing import schema_of
+from dtree_fp.tree.walks import fold
 
-_BATCH = 4096
+_BATCH_CELLS = 1 << 18  # class shares held at a time
 
 
 def importances(
@@ -27,35 +32,58 @@ def importances(
     schema = schema_of(check_tree(tree))
     if impurity and not schema.classes:
         raise ValueError("impurity= is a function of class shares, but the tree predicts numbers.")
-    grown = [(part, part.stats) for part in subtrees(tree) if part.stats]
-    if tree.children and not grown:
+    parts = list(subtrees(tree))
+    if tree.children and not any(part.stats for part in parts):
         raise ValueError("Importances need training statistics, which only a grown tree has.")
-    cost: dict[int, float] = {}  # by identity: a subtree costs the same wherever it stands
-    for start in range(0, len(grown), _BATCH):
-        batch = grown[start : start + _BATCH]
-        cost.update(zip((id(part) for part, _ in batch), _costs(batch, schema.classes, impurity)))
+    if schema.classes:
+        costs = _weighted_impurities(parts, schema.classes, impurity or _gini)
+    else:
+        costs = [part.stats.risk if part.stats else math.nan for part in parts]
     gains = dict.fromkeys((column.name for column in schema.features), 0.0)
-    for part, _ in grown:
-        if isinstance(part, Node) and all(child.stats for child in part.children):
-            gain = cost[id(part)] - sum(cost[id(child)] for child in part.children)
-            # A split that gains nothing must not be blown up from rounding noise to 100%.
-            gains[part.split.feature] += gain if gain > 1e-12 * abs(cost[id(part)]) else 0.0
+
+    def credit(node: Node, below: tuple[float, ...]) -> float:
+        own = costs.pop()  # a fold visits the subtrees in reverse
+        gain = own - sum(below)  # NaN beside a part that has no statistics
+        # A split that gains nothing must not be blown up from rounding noise to 100%.
+        if gain > 1e-12 * abs(own):
+            gains[node.split.feature] += gain
+        return own
+
+    fold(tree, lambda _: costs.pop(), credit)
     total = sum(gains.values()) or 1.0
     return {name: gain / total for name, gain in gains.items()}
 
 
-def _costs(
-    parts: list[tuple[Tree, Stats]],
-    labels: tuple[object, ...],
-    impurity: Callable[[Array], Array] | None,
+def _gini(shares: Array) -> Array:
+    return np.asarray((shares * (1 - shares)).sum(axis=0))
+
+
+def _weighted_impurities(
+    parts: list[Tree], labels: tuple[Hashable, ...], impurity: Callable[[Array], Array]
 ) -> list[float]:
-    if not labels:
-        return [stats.risk for _, stats in parts]
-    shares = np.array([class_shares(part, labels) for part, _ in parts]).T
-    measured = np.asarray(impurity(shares) if impurity else (shares * (1 - shares)).sum(axis=0))
-    if measured.shape != (len(parts),) or not np.isfinite(measured).all():
-        raise ValueError(
-            "impurity must give one finite number for each node. Sum with axis=0, and use "
-            "dt.xlogx for p log p."
-        )
-    return [stats.weight * each for (_, stats), each in zip(parts, measured.tolist())]
+    """Each part's impurity times its weight, or NaN where it has no statistics."""
+    position = {label: code for code, label in enumerate(labels)}
+
+    @cache
+    def codes_of(schema: Schema) -> Array:
+        return np.array([position[label] for label in schema.classes], np.intp)
+
+    costs = np.full(len(parts), np.nan)
+    grown = ((index, part, stats) for index, part in enumerate(parts) if (stats := part.stats))
+    for batch in partition_all(max(_BATCH_CELLS // len(labels), 1), grown):
+        weights = np.zeros((len(batch), len(labels)))
+        for row, (_, part, stats) in zip(weights, batch):
+            if part.schema:
+                codes = codes_of(part.schema)
+                row[codes] = stats.sums[: len(codes)]
+            if not row.any():  # without class weights, a part is sure of its answer
+                row[position[part.value]] = 1
+        measured = np.asarray(impurity(weights.T / weights.sum(axis=1)))
+        if measured.shape != (len(batch),) or not np.isfinite(measured).all():
+            raise ValueError(
+                "impurity must give one finite number for each node. Sum with axis=0, and use "
+                "dt.xlogx for p log p."
+            )
+        places, totals = zip(*((index, stats.weight) for index, _, stats in batch))
+        costs[list(places)] = measured * totals
+    return list(costs.tolist())

@@ -1,5 +1,7 @@
 """Measuring text, and placing boxes as a tidy tree."""
 
+import math
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -11,6 +13,7 @@ _EMS = {
     **dict.fromkeys("ijlI.,:;'|! ", 0.31),
     **dict.fromkeys('frt()[]{}-/\\"', 0.41),
 }
+_WIDEST_ITEM, _NARROWEST_LIST = 32, 14  # in ems
 
 
 @lru_cache(maxsize=4096)
@@ -34,6 +37,21 @@ def shortened(text: str, ems: float = 20) -> str:
         return text
     keep = max(1, int(len(text) * ems / width / 2))
     return f"{text[:keep]}…{text[-keep:]}"
+
+
+def wrapped(text: str) -> list[str]:
+    """A list in lines that break after its commas. A longer list gets longer lines too."""
+    items = [shortened(item, _WIDEST_ITEM) for item in re.split("(?<=, )", text)]
+    widths = [text_width(item, 1) for item in items]
+    room = max(_NARROWEST_LIST, 1.5 * math.sqrt(sum(widths)))
+    lines, used = [""], 0.0
+    for item, width in zip(items, widths):
+        if used and used + width > room:
+            lines.append("")
+            used = 0.0
+        lines[-1] += item
+        used += width
+    return [line.rstrip() for line in lines]
 
 
 def centres(parents: Sequence[int], widths: Sequence[float], gap: float) -> list[float]:

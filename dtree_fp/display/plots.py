@@ -12,9 +12,15 @@ from dtree_fp.tree.nodes import Tree
 _BLUE, _ORANGE = "#0072b2", "#d55e00"
 # matplotlib's own font has no Chinese, Japanese or Korean.
 _WIDE_FONTS = (
-    "Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "SimHei", "PingFang SC",
-    "Hiragino Sans GB", "Arial Unicode MS", "WenQuanYi Zen Hei",
-)  # fmt: skip
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "SimHei",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Arial Unicode MS",
+    "WenQuanYi Zen Hei",
+)
 
 
 def _axes(ax: Any, height: float) -> Any:

@@ -1,13 +1,16 @@
 """A tree as one rule for each leaf."""
 
-from typing import Any
+import sys
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import attrs
 
-from dtree_fp.display.conditions import Condition, OneOf, both, conditions, sole_route
-from dtree_fp.display.wording import confidence, evidence_text, spread_of, value_text
-from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
-from dtree_fp.tree.walks import TreePath
+from dtree_fp._support.tabular import Tabular
+from dtree_fp.display.conditions import Condition, OneOf, both, conditions, describe, takes_missing
+from dtree_fp.display.wording import confidence, evidence_text, is_weighted, spread_of, value_text
+from dtree_fp.tree.nodes import Leaf, Tree, check_tree
+from dtree_fp.tree.walks import TreePath, top_down
 
 
 @attrs.frozen
@@ -15,8 +18,8 @@ class Rule:
     """If all the `conditions` hold, the answer is `value`.
 
     `rows` counts the training rows that reached the leaf at `path`, `support` is their share of
-    the tree's weight, and `confidence` is the share of theirs that has the label. Each is None
-    where the tree does not know it.
+    the tree's weight, and `confidence` is the share of their weight that has the label. Each is
+    None where the tree does not know it.
     """
 
     conditions: tuple[Condition, ...]
@@ -26,18 +29,42 @@ class Rule:
     support: float | None = None
     confidence: float | None = None
     _spread: float = attrs.field(default=0.0, repr=False, eq=False)
+    _weighted: bool = attrs.field(default=False, repr=False, eq=False)
 
     def __str__(self) -> str:
-        tests = [
-            f"({c})" if c.missing and not _only_missing(c) else str(c) for c in self.conditions
-        ]
-        start = f"if {' and '.join(tests)} then" if tests else "always"
-        evidence = evidence_text(self.rows, self.confidence)
+        start = f"if {_conjunction(self.conditions)} then" if self.conditions else "always"
+        evidence = evidence_text(self.rows, self.confidence, self._weighted)
         end = f" ({evidence})" if evidence else ""
         return f"{start} {value_text(self.value, self._spread)}{end}"
 
 
-def to_rules(tree: Tree, *, missing: bool = False) -> tuple[Rule, ...]:
+class Rules(Tabular, tuple[Rule, ...]):
+    """A tuple of `Rule`s that prints one to a line, and converts to a data frame."""
+
+    __slots__ = ()
+
+    def columns(self) -> dict[str, list[Any]]:
+        return {
+            "conditions": [_conjunction(rule.conditions) for rule in self],
+            "value": [rule.value for rule in self],
+            "rows": [rule.rows for rule in self],
+            "support": [rule.support for rule in self],
+            "confidence": [rule.confidence for rule in self],
+        }
+
+    def __repr__(self) -> str:
+        return "\n".join(map(str, self))
+
+
+def _conjunction(tests: tuple[Condition, ...]) -> str:
+    """A rule stands alone, so it lists every category."""
+    texts = ((describe(test, missing=True, most=sys.maxsize), test) for test in tests)
+    return " and ".join(
+        f"({text})" if test.missing and not _only_missing(test) else text for text, test in texts
+    )
+
+
+def to_rules(tree: Tree, *, missing: bool = False) -> Rules:
     """A rule for each leaf, in order, with the conditions on each feature merged into one.
 
     With `missing`, a condition also says whether a row that lacks the feature can reach the leaf.
@@ -50,33 +77,40 @@ def to_rules(tree: Tree, *, missing: bool = False) -> tuple[Rule, ...]:
     """
     root = check_tree(tree).stats
     total = root.weight if root else 0.0
-    spread = spread_of(tree)
-    rules = []
-    path: list[int] = []
-    pending: list[tuple[Tree, dict[str, Condition], int, TreePath]] = [(tree, {}, 0, ())]
-    while pending:
-        part, met, level, last = pending.pop()
-        path[level:] = last
-        if isinstance(part, Leaf):
-            tests = tuple(c if missing else _without_missing(c) for c in met.values())
-            rows = part.stats.rows if part.stats else None
-            support = part.stats.weight / total if part.stats and total else None
-            rules.append(
-                Rule(tests, part.value, tuple(path), rows, support, confidence(part), spread)
-            )
-            continue
-        name = part.split.feature
-        for index, new in reversed(list(enumerate(_reachable(part)))):
-            merged = both(met[name], new) if name in met else new
-            pending.append((part.children[index], {**met, name: merged}, len(path), (index,)))
-    return tuple(rules)
+    spread, weighted = spread_of(tree), is_weighted(tree)
+
+    def rule(end: _Descent) -> Rule:
+        leaf, stats = end.tree, end.tree.stats
+        return Rule(
+            conditions=tuple(c if missing else _without_missing(c) for c in end.met.values()),
+            value=leaf.value,
+            path=end.path,
+            rows=stats.rows if stats else None,
+            support=stats.weight / total if stats and total else None,
+            confidence=confidence(leaf),
+            spread=spread,
+            weighted=weighted,
+        )
+
+    descents = top_down(_Descent(tree, (), {}), _onward)
+    return Rules(rule(descent) for descent in descents if isinstance(descent.tree, Leaf))
 
 
-def _reachable(node: Node) -> tuple[Condition, ...]:
-    """Shares and surrogates can send a missing value down any branch."""
-    if node.missing is None or sole_route(node) is not None:
-        return conditions(node)
-    return tuple(attrs.evolve(condition, missing=True) for condition in conditions(node))
+class _Descent(NamedTuple):
+    tree: Tree
+    path: TreePath
+    met: dict[str, Condition]  # on the way here, for each feature
+
+
+def _onward(descent: _Descent) -> Iterator[_Descent]:
+    node, path, met = descent
+    if isinstance(node, Leaf):
+        return
+    for index, (condition, child) in enumerate(zip(conditions(node), node.children)):
+        name = condition.feature
+        new = attrs.evolve(condition, missing=takes_missing(node, index))
+        merged = both(met[name], new) if name in met else new
+        yield _Descent(child, (*path, index), {**met, name: merged})
 
 
 def _only_missing(condition: Condition) -> bool:

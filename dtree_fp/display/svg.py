@@ -28,20 +28,23 @@ from dtree_fp.tree.nodes import Tree
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'Noto Sans CJK SC', sans-serif"
 _TITLE, _SMALL = 13, 11  # font sizes
 _BOLD = 1.07  # how much wider bold text is
-_MARGIN, _GAP, _PAD, _ROW, _BAR, _LEVEL_GAP, _PILL = 8, 10, 8, 15, 8, 50, 18
+_MARGIN, _GAP, _PAD, _ROW, _BAR = 8, 10, 8, 15, 8
+_PILL_ROW, _STEM = 13, 10  # a line on a branch, and the bare edge above and below those lines
 
 
-def to_svg(tree: Tree, *, max_depth: Depth = "auto", row: Row | None = None) -> str:
+def to_svg(
+    tree: Tree, *, max_depth: Depth = "auto", row: Row | None = None, missing: bool = False
+) -> str:
     """A picture of the tree, as a notebook shows it, with the path of `row` marked.
 
     What lies below `max_depth` is counted, not drawn. "auto" keeps to about 20 boxes side by
-    side, and None draws everything.
+    side, and None draws everything. `missing` shows where missing values go.
 
     >>> svg = dt.to_svg(dt.id3(melons), max_depth=1, row={"纹理": "模糊"})
     >>> svg.startswith("<svg"), "5 leaves hidden" in svg
     (True, True)
     """
-    boxes = boxes_of(tree, max_depth, row)
+    boxes = boxes_of(tree, max_depth, row, missing)
     palette = palette_of(tree, boxes)
     bars = [palette.bar(box.tree) if box.tree else [] for box in boxes]
     widths = [_box_width(box) for box in boxes]
@@ -51,7 +54,7 @@ def to_svg(tree: Tree, *, max_depth: Depth = "auto", row: Row | None = None) -> 
     width = max(x + span / 2 for x, span in zip(xs, spans))
     legend, legend_width, legend_height = _legend(tree, palette, max(width, 320))
     xs = [x + _MARGIN + max(legend_width - width, 0) / 2 for x in xs]
-    ys = _tops(boxes, heights, _MARGIN + legend_height)
+    forks, ys = _levels(boxes, heights, _MARGIN + legend_height)
 
     edges: dict[bool, list[str]] = {False: [], True: []}
     shapes: list[str] = []
@@ -59,7 +62,7 @@ def to_svg(tree: Tree, *, max_depth: Depth = "auto", row: Row | None = None) -> 
         x, y = xs[index], ys[index]
         if box.parent >= 0:
             start = f"M{xs[box.parent]:.1f} {ys[box.parent] + heights[box.parent]}"
-            edges[box.on_path].append(f"{start}V{y - _LEVEL_GAP + 12}H{x:.1f}V{y}")
+            edges[box.on_path].append(f"{start}V{forks[index]}H{x:.1f}V{y}")
         shapes += _box(box, palette, bars[index], x, y, widths[index], heights[index])
     lines = [
         f'<path d="{path}" fill="none" stroke-linejoin="round" {_stroke(marked, LINE, 1.25)}/>'
@@ -76,16 +79,21 @@ def to_svg(tree: Tree, *, max_depth: Depth = "auto", row: Row | None = None) -> 
     return "\n".join([head, *lines, *shapes, *legend, "</svg>\n"])
 
 
-def _tops(boxes: list[Box], heights: list[int], first: int) -> list[int]:
+def _levels(boxes: list[Box], heights: list[int], first: int) -> tuple[list[int], list[int]]:
+    """For each box, the height at which its branch leaves its siblings', and its own top."""
     levels: list[int] = []
-    tallest: dict[int, int] = {}
+    tallest_box: dict[int, int] = {}
+    tallest_pill: dict[int, int] = {}
     for box, height in zip(boxes, heights):
-        levels.append(levels[box.parent] + 1 if levels else 0)
-        tallest[levels[-1]] = max(height, tallest.get(levels[-1], 0))
-    tops = [first]
-    for height in tallest.values():
-        tops.append(tops[-1] + height + _LEVEL_GAP)
-    return [tops[level] for level in levels]
+        level = levels[box.parent] + 1 if levels else 0
+        levels.append(level)
+        tallest_box[level] = max(height, tallest_box.get(level, 0))
+        tallest_pill[level] = max(_pill_height(box.edge), tallest_pill.get(level, 0))
+    forks, tops = [first], [first]
+    for level in range(1, len(tallest_box)):
+        forks.append(tops[-1] + tallest_box[level - 1] + 12)
+        tops.append(forks[-1] + tallest_pill[level] + 2 * _STEM)
+    return [forks[level] for level in levels], [tops[level] for level in levels]
 
 
 def _box_width(box: Box) -> float:
@@ -94,12 +102,19 @@ def _box_width(box: Box) -> float:
     return max(*widths, 40) + 2 * _PAD
 
 
-def _pill_width(edge: str) -> float:
-    return text_width(_edge_text(edge), _SMALL) + 12
+def _pill_width(edge: tuple[str, ...]) -> float:
+    return max((text_width(line, _SMALL) for line in _edge_text(edge)), default=0) + 12
 
 
-def _edge_text(edge: str) -> str:
-    return "≤" + edge[2:] if edge.startswith("<=") else shortened(edge.removeprefix("= "), 28)
+def _pill_height(edge: tuple[str, ...]) -> int:
+    return _PILL_ROW * len(edge) + 5
+
+
+def _edge_text(edge: tuple[str, ...]) -> list[str]:
+    if not edge:
+        return []
+    first, *rest = edge
+    return ["≤" + first[2:] if first.startswith("<=") else first.removeprefix("= "), *rest]
 
 
 def _escaped(text: str) -> str:
@@ -131,10 +146,12 @@ def _box(
     tip = "\n".join(line for line in (box.tip, *box.lines) if line)
     yield f"<g><title>{_escaped(tip)}</title>"
     if box.edge:
-        pill, top = _pill_width(box.edge), y - _PILL - 10
+        pill, tall = _pill_width(box.edge), _pill_height(box.edge)
+        top = y - _STEM - tall
         outline = f'rx="9" stroke="{ACCENT if box.on_path else OTHER}"'
-        yield _rect(x - pill / 2, top, pill, _PILL, "#f4f5f7", outline)
-        yield _text(x, top + 13, _edge_text(box.edge))
+        yield _rect(x - pill / 2, top, pill, tall, "#f4f5f7", outline)
+        for number, line in enumerate(_edge_text(box.edge), 1):
+            yield _text(x, top + _PILL_ROW * number, line)
     outline = f'rx="{3 if box.is_open else 8}" {_stroke(box.on_path, LINE)}'
     if not box.is_open and (not box.tree or box.tree.children):
         outline += ' stroke-dasharray="4 3"'

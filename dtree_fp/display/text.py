@@ -1,11 +1,23 @@
 """A tree as indented text."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from dtree_fp._support import check_whole
 from dtree_fp._support.formatting import counted, plain
-from dtree_fp.display.conditions import conditions, describe, missing_note
-from dtree_fp.display.wording import answer_text, spread_of
+from dtree_fp.display.branches import EVERYTHING, Reach, branches
+from dtree_fp.display.conditions import describe, missing_notes
+from dtree_fp.display.wording import answer_text, is_weighted, spread_of
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
-from dtree_fp.tree.walks import leaves
+from dtree_fp.tree.walks import leaves, top_down
+
+
+class _Line(NamedTuple):
+    tree: Tree
+    start: str  # all but the answer
+    indent: str  # of the lines below
+    level: int
+    reach: Reach
 
 
 def to_text(tree: Tree, *, max_depth: int | None = None, missing: bool = False) -> str:
@@ -24,28 +36,29 @@ def to_text(tree: Tree, *, max_depth: int | None = None, missing: bool = False) 
         check_whole("max_depth", max_depth, 0)
     if isinstance(check_tree(tree), Leaf):
         return answer_text(tree)
-    spread = spread_of(tree)
+    spread, weighted = spread_of(tree), is_weighted(tree)
     title = plain(tree.schema.target.name) if tree.schema else "tree"
     if tree.stats and max_depth != 0:
         title += f" ({counted(tree.stats.rows, 'row')})"
-    lines = []
-    pending = [(tree, title, "", 0)]
-    while pending:
-        tree, line, indent, level = pending.pop()
-        if isinstance(tree, Leaf):
-            line += f": {answer_text(tree, spread)}"
-        elif level == max_depth:
-            line += f": {answer_text(tree, spread)} ... {hidden_text(tree)}"
-        else:
-            for index, condition in reversed(list(enumerate(conditions(tree)))):
-                test = describe(condition, missing=missing)
-                test += missing_note(tree, index) if missing else ""
-                fork, rail = ("├─ ", "│  ") if index + 1 < len(tree.children) else ("└─ ", "   ")
-                pending.append(
-                    (tree.children[index], indent + fork + test, indent + rail, level + 1)
-                )
-        lines.append(line)
-    return "\n".join(lines)
+
+    def below(line: _Line) -> Iterator[_Line]:
+        node = line.tree
+        if isinstance(node, Leaf) or line.level == max_depth:
+            return
+        for index, (condition, child, reach) in enumerate(branches(node, line.reach)):
+            test = describe(condition, missing=missing)
+            if missing and (notes := missing_notes(node, index)):
+                test += f" [{'; '.join(notes)}]"
+            fork, rail = ("├─ ", "│  ") if index + 1 < len(node.children) else ("└─ ", "   ")
+            yield _Line(child, line.indent + fork + test, line.indent + rail, line.level + 1, reach)
+
+    def written(line: _Line) -> str:
+        if isinstance(line.tree, Node) and line.level != max_depth:
+            return line.start
+        hidden = f" ... {hidden_text(line.tree)}" if isinstance(line.tree, Node) else ""
+        return f"{line.start}: {answer_text(line.tree, spread, weighted)}{hidden}"
+
+    return "\n".join(map(written, top_down(_Line(tree, title, "", 0, EVERYTHING), below)))
 
 
 def hidden_text(node: Node) -> str:

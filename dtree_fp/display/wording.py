@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from datetime import date
 
 from dtree_fp._support.formatting import amount, counted, percent, plain
-from dtree_fp.tree.nodes import Tree
+from dtree_fp.tree.nodes import Tree, subtrees
 from dtree_fp.tree.routing import class_shares
 
 
@@ -38,15 +38,29 @@ def confidence(tree: Tree) -> float | None:
     return None
 
 
-def evidence_text(rows: float | None, share: float | None) -> str:
+def is_weighted(tree: Tree) -> bool:
+    """Whether a tree's rows had weights, so that a share of weight is no share of the rows."""
+    return any(map(_shows_weights, subtrees(tree)))
+
+
+def _shows_weights(part: Tree) -> bool:
+    if part.schema and part.schema.class_weight:
+        return True
+    return bool(part.stats and not math.isclose(part.stats.rows, part.stats.weight))
+
+
+def evidence_text(rows: float | None, share: float | None, weighted: bool = False) -> str:
     """Such as "5 rows, 80%". The share is left out where every row agrees."""
     if rows is None:
         return ""
     agreed = "100%" if share is None else percent(share)
-    return counted(rows, "row") + ("" if agreed == "100%" else f", {agreed}")
+    if agreed == "100%":
+        return counted(rows, "row")
+    return f"{counted(rows, 'row')}, {agreed}{' by weight' if weighted else ''}"
 
 
-def answer_text(tree: Tree, spread: float = 0.0) -> str:
-    """A subtree's own answer, with the evidence for it."""
-    evidence = evidence_text(tree.stats.rows if tree.stats else None, confidence(tree))
+def answer_text(tree: Tree, spread: float = 0.0, weighted: bool = False) -> str:
+    """A subtree's own answer, with the evidence for it. `weighted` is said of the whole tree."""
+    rows = tree.stats.rows if tree.stats else None
+    evidence = evidence_text(rows, confidence(tree), weighted or _shows_weights(tree))
     return value_text(tree.value, spread) + (f" ({evidence})" if evidence else "")

@@ -6,10 +6,13 @@ from datetime import date, datetime
 from functools import partial
 from typing import Any
 
+import attrs
+
+from dtree_fp.display.branches import EVERYTHING, Branch, Categories, Reach, branches
 from dtree_fp.display.conditions import KNOWN, MISSING, comparison, split_conditions
-from dtree_fp.tree.nodes import Leaf, Node, Tree
+from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
 from dtree_fp.tree.splits import Multiway, Split, Subset, Threshold
-from dtree_fp.tree.walks import fold, unfold
+from dtree_fp.tree.walks import fold, top_down, unfold
 
 
 def to_dict(tree: Tree) -> Any:
@@ -21,17 +24,34 @@ def to_dict(tree: Tree) -> Any:
     >>> dt.to_dict(dt.id3(melons).children[1])
     {'触感': {'硬滑': '否', '软粘': '是'}}
     """
-    return fold(tree, lambda leaf: leaf.value, _nested)
+    parts = top_down((check_tree(tree), EVERYTHING), _below)
+    keys = [_keys(part, reach) for part, reach in parts if isinstance(part, Node)]
+
+    def nested(node: Node, below: tuple[Any, ...]) -> Any:
+        return {node.split.feature: dict(zip(keys.pop(), below))}  # a fold goes in reverse
+
+    return fold(tree, lambda leaf: leaf.value, nested)
 
 
-def _nested(node: Node, below: tuple[Any, ...]) -> Any:
-    return {node.split.feature: dict(zip(_keys(node.split), below))}
+def _branches(node: Node, reach: Reach) -> list[Branch]:
+    """Dicts keep no routes for missing values, so an unlisted category gets no further."""
+    return branches(attrs.evolve(node, missing=None), reach)
 
 
-def _keys(split: Split) -> tuple[Hashable, ...]:
+def _below(seed: tuple[Tree, Reach]) -> list[tuple[Tree, Reach]]:
+    part, reach = seed
+    return [(b.child, b.reach) for b in _branches(part, reach)] if isinstance(part, Node) else []
+
+
+def _keys(node: Node, reach: Reach) -> tuple[Hashable, ...]:
+    split = node.split
     if isinstance(split, Threshold):
         return tuple(map(comparison, split_conditions(split, missing=1)))
-    return (split.left, split.right) if isinstance(split, Subset) else split.values
+    if isinstance(split, Subset):
+        arriving = reach.get(split.feature, Categories())
+        # An empty tuple marks the branch for missing values, so a dead branch keeps its list.
+        return tuple(arriving.among(side) or side for side in (split.left, split.right))
+    return split.values
 
 
 def from_dict(nested: Any, *, categorical: Collection[str] = ()) -> Tree:
@@ -57,19 +77,19 @@ def from_dict(nested: Any, *, categorical: Collection[str] = ()) -> Tree:
         if id(item) in above:
             raise ValueError("The dict contains itself, so it is no tree.")
         above[id(item)] = None
-        feature, branches = next(iter(item.items()), (None, None))
-        if len(item) != 1 or not isinstance(branches, Mapping) or not branches:
+        feature, options = next(iter(item.items()), (None, None))
+        if len(item) != 1 or not isinstance(options, Mapping) or not options:
             raise ValueError(
                 f"Expected {{feature: {{branch: subtree or label}}}} at depth {level}, with one "
                 f"feature and at least one branch, but found the keys {list(item)[:5]}."
             )
-        keys = list(branches)
+        keys = list(options)
         split = Multiway(feature, keys) if feature in literal else _split(feature, keys)
         if isinstance(split, Threshold):
             keys.sort(key=lambda key: not (key == KNOWN or key.lstrip().startswith("<=")))
         gap = next((index for index, key in enumerate(keys) if key in ((), MISSING)), None)
         make = partial(Node, split, missing=None if isinstance(split, Multiway) else gap)
-        return make, [(branches[key], level + 1) for key in keys]
+        return make, [(options[key], level + 1) for key in keys]
 
     return unfold((nested, 0), step)
 

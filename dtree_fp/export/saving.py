@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dtree_fp.display.dot import to_dot
+from dtree_fp.display.png import to_png
 from dtree_fp.display.rules import to_rules
 from dtree_fp.display.svg import to_svg
 from dtree_fp.display.text import to_text
@@ -16,7 +17,7 @@ from dtree_fp.tree.nodes import Tree
 
 
 def _rules_text(tree: Tree, **options: Any) -> str:
-    return "\n".join(map(str, to_rules(tree, **options)))
+    return str(to_rules(tree, **options))
 
 
 WRITERS: dict[str, Callable[..., str]] = {
@@ -32,8 +33,11 @@ WRITERS: dict[str, Callable[..., str]] = {
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:
-    """Write UTF-8 so that the file is always either the old one or the whole new one."""
-    data = text.encode()
+    write_bytes(path, text.encode())
+
+
+def write_bytes(path: str | os.PathLike[str], data: bytes) -> None:
+    """Write so that the file is always either the old one or the whole new one."""
     if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device cannot be replaced
         with open(path, "wb") as stream:
             stream.write(data)
@@ -55,25 +59,21 @@ def write_text(path: str | os.PathLike[str], text: str) -> None:
             os.remove(draft)
 
 
-def writer_for(path: str | os.PathLike[str]) -> Callable[..., str]:
-    """The export that a file's suffix asks for."""
-    suffix = os.path.splitext(path)[1].lower()
-    if suffix not in WRITERS:
-        raise ValueError(
-            f"The suffix of {os.fspath(path)!r} names no format. Use one of {', '.join(WRITERS)}."
-        )
-    return WRITERS[suffix]
-
-
 def save(tree: Tree, path: str | os.PathLike[str], **options: Any) -> None:
-    """Write a tree as .json, .svg, .dot, .txt, .rules, .py or .sql, with that export's options.
+    """Write a tree as .json, .svg, .png, .dot, .txt, .rules, .py or .sql, with its options.
 
     A failure or an interruption leaves an existing file as it was.
 
     >>> dt.save(dt.id3(melons), getfixture("tmp_path") / "melons.sql", dialect="postgres")
     """
-    text = writer_for(path)(tree, **options)
-    write_text(path, text if text.endswith("\n") else text + "\n")
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix == ".png":
+        write_bytes(path, to_png(tree, **options))
+    elif suffix in WRITERS:
+        write_text(path, WRITERS[suffix](tree, **options).removesuffix("\n") + "\n")
+    else:
+        known = ", ".join([*WRITERS, ".png"])
+        raise ValueError(f"The suffix of {os.fspath(path)!r} names no format. Use one of {known}.")
 
 
 def load(path: str | os.PathLike[str]) -> Tree:

@@ -68,17 +68,36 @@ def unfold(seed: S, step: Callable[[S], Tree | tuple[Split | Assemble, Iterable[
     return made[0]
 
 
+def top_down(seed: S, below: Callable[[S], Iterable[S]]) -> Iterator[S]:
+    """A seed, and then all that follow from each seed `below` it, in the order of `subtrees`.
+
+    A seed is usually a subtree with whatever its ancestors hand down to it.
+
+    >>> def below(seed):
+    ...     tree, level = seed
+    ...     return [(child, level + 1) for child in tree.children]
+    >>> [level for _, level in top_down((dt.id3(melons, max_depth=1), 0), below)]
+    [0, 1, 1, 1]
+    """
+    pending = [seed]
+    while pending:
+        yield (seed := pending.pop())
+        pending += reversed(list(below(seed)))
+
+
 def walk(tree: Tree) -> Iterator[tuple[TreePath, Tree]]:
     """Every subtree with its path, in the order of `subtrees`.
 
     >>> [path for path, _ in walk(dt.id3(melons).children[1])]
     [(), (0,), (1,)]
     """
-    pending: list[tuple[TreePath, Tree]] = [((), check_tree(tree))]
-    while pending:
-        path, subtree = pending.pop()
-        yield path, subtree
-        pending += reversed([((*path, i), child) for i, child in enumerate(subtree.children)])
+
+    def below(seed: tuple[TreePath, Tree]) -> list[tuple[TreePath, Tree]]:
+        path, subtree = seed
+        return [((*path, index), child) for index, child in enumerate(subtree.children)]
+
+    root: TreePath = ()
+    return top_down((root, check_tree(tree)), below)
 
 
 def leaves(tree: Tree) -> tuple[Leaf, ...]:

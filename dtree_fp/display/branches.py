@@ -1,0 +1,58 @@
+"""A node's conditions as they are shown: without the categories that cannot get as far as it.
+
+A split on an ordered feature lists all of its levels, so that it is complete in itself.
+"""
+
+from collections.abc import Hashable, Mapping
+from types import MappingProxyType
+from typing import NamedTuple, TypeAlias
+
+import attrs
+
+from dtree_fp.display.conditions import Condition, OneOf, conditions, takes_missing
+from dtree_fp.tree.nodes import Node, Tree
+from dtree_fp.tree.splits import Subset, Threshold
+
+
+@attrs.frozen
+class Categories:
+    """The categories of a feature that can reach a node: `only` these, if any are named."""
+
+    only: frozenset[Hashable] | None = None
+    ruled_out: frozenset[Hashable] = frozenset()
+
+    def among(self, values: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+        only, ruled_out = self.only, self.ruled_out
+        return tuple(v for v in values if v not in ruled_out and (only is None or v in only))
+
+    def without(self, values: tuple[Hashable, ...]) -> "Categories":
+        return Categories(self.only, self.ruled_out.union(values))
+
+
+Reach: TypeAlias = Mapping[str, Categories]
+EVERYTHING: Reach = MappingProxyType({})
+
+
+class Branch(NamedTuple):
+    condition: Condition
+    child: Tree
+    reach: Reach  # of the child
+
+
+def branches(node: Node, reach: Reach) -> list[Branch]:
+    """The branches of a node that the categories in `reach` can get to."""
+    found = []
+    for index, (condition, child) in enumerate(zip(conditions(node), node.children)):
+        if not isinstance(condition, OneOf) or isinstance(node.split, Threshold):
+            found.append(Branch(condition, child, reach))
+            continue
+        arriving = reach.get(condition.feature, Categories())
+        values = arriving.among(condition.values)
+        if isinstance(node.split, Subset) and takes_missing(node, index):
+            # A category that neither side lists goes where missing values do.
+            onward = arriving.without(node.split.left if index else node.split.right)
+        else:
+            onward = Categories(frozenset(values))
+        shown = attrs.evolve(condition, values=values)
+        found.append(Branch(shown, child, {**reach, condition.feature: onward}))
+    return found
