@@ -1,7 +1,7 @@
 """Whole trees equal those of an independent definition, on small tables and on medium ones."""
 
 import random
-from statistics import fmean
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -9,14 +9,15 @@ from hypothesis import strategies as st
 
 import dtree_fp as dt
 from tests import strategies
-from tests.definition import quinlan
-from tests.definition.agreement import Referee, assert_same_tree, rules_for
+from tests.definition import growth, quinlan
+from tests.definition.agreement import Referee, assert_same_tree, column_orders, rules_for
 from tests.definition.rows import rows_of
 from tests.strategies.tabular import Feature, as_dataset, table_of
 
 pytestmark = pytest.mark.properties
 
 EXAMPLES = 35  # for each pair of a category mode and a missing policy
+LABELLED_TABLES = strategies.tables(rows=60, varied=True)
 
 
 @st.composite
@@ -30,6 +31,12 @@ def fits(draw, categories=strategies.EVERY_CATEGORY_MODE, missing=strategies.POL
     return table, impurity, options
 
 
+def seeded_table(rows, features, classes, weights=(1.0,)):
+    seeded = random.Random(rows)
+    cells = [seeded.randbytes(2 * len(features) + 2) for _ in range(rows)]
+    return as_dataset(table_of(cells, features, classes, 1, weights))
+
+
 def medium_table(rows, classes, weights=(1.0,), gaps=0.1):
     features = [
         Feature("eighths", 256, gaps, 1),
@@ -40,15 +47,7 @@ def medium_table(rows, classes, weights=(1.0,), gaps=0.1):
         Feature("date", 256, 0, -0.8),
         Feature("category", 2, 0, 0.2),
     ]
-    seeded = random.Random(rows)
-    cells = [seeded.randbytes(2 * len(features) + 2) for _ in range(rows)]
-    return as_dataset(table_of(cells, features, classes, 1, weights))
-
-
-def counted_tables():
-    """Tables whose weights can be read as counts of rows."""
-    tables = strategies.tables(rows=60, varied=True)
-    return tables.filter(lambda table: fmean(filter(None, table["w"])) >= 1)
+    return seeded_table(rows, features, classes, weights)
 
 
 @pytest.mark.parametrize("missing", strategies.POLICIES)
@@ -78,6 +77,32 @@ def test_with_random_draws_each_split_is_the_best_of_some_draw():
     referee.assert_was_strict(nodes=100)
 
 
+@pytest.mark.parametrize(("max_features", "ties"), [(1, "first"), (3, "first"), (None, "random")])
+def test_every_split_that_a_draw_can_give_comes_from_some_seed(max_features, ties):
+    data = medium_table(40, 2).select(["f0", "f1", "f2"])
+    data = data.with_columns({"twin": data.column("f1"), "constant": [1.0] * len(data)})
+    rows, rules = rows_of(data), rules_for(data, "gini")
+    possible = {
+        growth.highest_gain(rows, rules._replace(columns=columns), ()).column.name
+        for columns in column_orders(rows, rules, max_features, ties)
+    }
+    options = {"max_depth": 1, "max_features": max_features, "ties": ties}
+    roots = {dt.grow(data, dt.gini_gain, seed=seed, **options).split.feature for seed in range(50)}
+    assert len(possible) > 1
+    assert roots == possible
+
+
+@pytest.mark.parametrize(("levels", "gaps"), [(12, 0), (13, 0), (11, 0.1), (12, 0.1)])
+def test_subsets_are_all_tried_up_to_twelve_levels_counting_missing_as_one(levels, gaps):
+    referee, heuristic_differs = Referee(), []
+    for rows in range(150, 156):
+        data = seeded_table(rows, [Feature("category", levels, gaps, 0)], classes=8)
+        referee.check_growth(data, "gini", max_depth=1)
+        stump = partial(dt.grow, data, dt.gini_gain, max_depth=1)
+        heuristic_differs.append(stump().split != stump(categories="by_mean").split)
+    assert any(heuristic_differs) == (levels + bool(gaps) <= 12)
+
+
 @pytest.mark.parametrize(
     ("rows", "classes", "weights", "impurity", "options"),
     [
@@ -98,16 +123,26 @@ def test_grow_equals_the_definition_on_medium_tables(rows, classes, weights, imp
 
 
 @settings(max_examples=3 * EXAMPLES)
-@given(counted_tables(), st.booleans(), st.sampled_from([0.25, 0.5]), st.sampled_from([2, 1, 3.5]))
-def test_c45_equals_the_definition(table, prune, confidence, min_weight):
+@given(
+    LABELLED_TABLES,
+    st.sampled_from([None, "balanced", {"c0": 0.5}]),
+    st.fixed_dictionaries(
+        {
+            "prune": st.booleans(),
+            "confidence": st.sampled_from([0.25, 0.5]),
+            "min_weight": st.sampled_from([2, 1, 3.5]),
+        }
+    ),
+)
+def test_c45_equals_the_definition(table, class_weight, options):
     data = as_dataset(table)
-    options = {"prune": prune, "confidence": confidence, "min_weight": min_weight}
-    defined = quinlan.c45(rows_of(data), rules_for(data, "entropy"), **options)
-    assert_same_tree(dt.c45(data, **options), defined)
+    defined = quinlan.c45(rows_of(data, class_weight), rules_for(data, "entropy"), **options)
+    assert_same_tree(dt.c45(data, class_weight=class_weight, **options), defined)
 
 
 @pytest.mark.parametrize(
-    ("rows", "classes", "weights"), [(1500, 2, (1.0,)), (500, 12, (1.0,)), (300, 3, (1.0, 2.5))]
+    ("rows", "classes", "weights"),
+    [(1500, 2, (1.0,)), (500, 12, (1.0, 0.0, 2.5)), (300, 3, (0.1, 0.7))],
 )
 def test_c45_equals_the_definition_on_medium_tables(rows, classes, weights):
     data = medium_table(rows, classes, weights)
@@ -125,7 +160,7 @@ def check_pruning(data, options, confidence):
 
 
 @settings(max_examples=2 * EXAMPLES)
-@given(counted_tables(), strategies.grow_options(), st.sampled_from([0.25, 0.5, 0.05]))
+@given(LABELLED_TABLES, strategies.grow_options(), st.sampled_from([0.25, 0.5, 0.05]))
 def test_pessimistic_pruning_equals_the_definition(table, options, confidence):
     check_pruning(as_dataset(table), options, confidence)
 
@@ -136,7 +171,7 @@ def test_subtree_raising_equals_the_definition(categories, missing):
     options = {"categories": categories, "missing": missing}
     tables = [
         medium_table(rows, classes, weights).select(["f1", "f2", "f4", "f6"])
-        for rows, classes, weights in [(150, 2, (1.0,)), (200, 3, (1.0, 2.5)), (300, 4, (1.0,))]
+        for rows, classes, weights in [(150, 2, (1.0,)), (200, 3, (1.0, 2.5)), (300, 4, (0.1, 0.7))]
     ]
     was_raised = [check_pruning(data, options, 0.25) for data in tables]
     assert any(was_raised)

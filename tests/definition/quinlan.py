@@ -105,12 +105,12 @@ def refitted(tree, rows, rules):
     return node(rows, rules, split, missing, children)
 
 
-def pessimistic(tree, rows, rules, confidence, raising=True):
+def pruned(tree, rows, rules, confidence, raising):
     """From the bottom up, the smallest of three trees that is within 0.1 errors of the others."""
     as_leaf = leaf(rows, rules)
     if not tree.children:
         return as_leaf
-    prune = partial(pessimistic, rules=rules, confidence=confidence, raising=raising)
+    prune = partial(pruned, rules=rules, confidence=confidence, raising=raising)
     children = list(map(prune, tree.children, divide(rows, tree.split, tree.missing)))
     kept = node(rows, rules, tree.split, tree.missing, children)
     last_first = children[::-1]
@@ -127,9 +127,20 @@ def pessimistic(tree, rows, rules, confidence, raising=True):
     return prune(raised, rows) if raising and will_do(raised, kept) else kept
 
 
+def as_counts(rows):
+    """Weights are read as counts of rows. If their mean is below 1, it is scaled up to 1."""
+    unit = min(1, weight(rows) / len(rows))
+    return tuple(row._replace(weight=row.weight / unit) for row in rows)
+
+
+def pessimistic(tree, rows, rules, confidence, raising=True):
+    """The pruned tree, with its statistics in the rows' own weights."""
+    return refitted(pruned(tree, as_counts(rows), rules, confidence, raising), rows, rules)
+
+
 def c45(rows, rules, prune=True, confidence=0.25, min_weight=2):
     rules = rules._replace(categories="multiway", missing="fractional", min_split=0, min_leaf=0)
     choose = partial(highest_ratio, training_rows=len(rows), min_weight=min_weight)
-    grown, _ = grow(rows, rules, choose)
+    grown, _ = grow(as_counts(rows), rules, choose)
     tree = tidied(grown, rows)
-    return pessimistic(tree, rows, rules, confidence) if prune else tree
+    return pessimistic(tree, rows, rules, confidence) if prune else refitted(tree, rows, rules)
