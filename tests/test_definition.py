@@ -122,6 +122,29 @@ def test_grow_equals_the_definition_on_medium_tables(rows, classes, weights, imp
     referee.assert_was_strict(nodes=10)
 
 
+@pytest.mark.parametrize(
+    ("classes", "gaps", "impurity", "options"),
+    [
+        (2, 0, "gini", {"max_depth": 4}),
+        (9, 0.05, "entropy", {"max_depth": 2, "min_leaf": 40}),
+        (None, 0.05, "variance", {"max_depth": 3, "missing": "fractional"}),
+    ],
+)
+def test_grow_equals_the_definition_where_every_value_is_distinct(classes, gaps, impurity, options):
+    """In large nodes such as these, the engine skips cuts that it can prove are not the best."""
+    seeded, rows = random.Random(0), 2000
+    values = {f"x{i}": [seeded.gauss(0, 1) for _ in range(rows)] for i in range(12)}
+    signal = [sum(row) + seeded.gauss(0, 2) for row in zip(*values.values())]
+    table = {
+        name: [None if seeded.random() < gaps else value for value in column]
+        for name, column in values.items()
+    }
+    table["y"] = [f"c{int(own // 4) % classes}" for own in signal] if classes else signal
+    referee = Referee()
+    referee.check_growth(dt.dataset(table), impurity, **options)
+    referee.assert_was_strict(nodes=3)
+
+
 @settings(max_examples=3 * EXAMPLES)
 @given(
     LABELLED_TABLES,
@@ -169,9 +192,16 @@ def test_pessimistic_pruning_equals_the_definition(table, options, confidence):
 @pytest.mark.parametrize("categories", ["multiway", "one_vs_rest"])
 def test_subtree_raising_equals_the_definition(categories, missing):
     options = {"categories": categories, "missing": missing}
+    features = [
+        Feature("category", 2, 0, 0.1),
+        Feature("category", 6, 0.05, 0.4),
+        Feature("category", 4, 0.1, 0.3),
+        Feature("eighths", 15, 0.1, 0.4),
+        Feature("ordered", 7, 0, -0.3),
+    ]
+    weightings = [(1.0,), (1.0, 0.0, 2.5), (0.1, 0.7)]
     tables = [
-        medium_table(rows, classes, weights).select(["f1", "f2", "f4", "f6"])
-        for rows, classes, weights in [(150, 2, (1.0,)), (200, 3, (1.0, 2.5)), (300, 4, (0.1, 0.7))]
+        seeded_table(rows, features, 2 + rows % 2, weightings[rows % 3]) for rows in range(80, 88)
     ]
     was_raised = [check_pruning(data, options, 0.25) for data in tables]
     assert any(was_raised)

@@ -32,7 +32,7 @@ class Sums(NamedTuple):
 
 class Candidate(NamedTuple):
     column: dt.Column
-    groups: tuple  # the values that go to each branch; None stands for the missing rows
+    groups: tuple  # each branch's levels, or its value next to the cut; None is the missing rows
     sums: tuple  # of each branch
     gain: float
 
@@ -78,14 +78,14 @@ def cuts(table):
     below = list(accumulate(table[value] for value in known))
     above = list(accumulate(table[value] for value in reversed(known)))[::-1]
     for cut in range(1, len(known)):
-        low, high = known[:cut], known[cut:]
+        low, high = known[cut - 1], known[cut]
         if None in table:
-            yield (low, [*high, None]), (below[cut - 1], above[cut] + table[None])
-            yield ([*low, None], high), (below[cut - 1] + table[None], above[cut])
+            yield ([low], [high, None]), (below[cut - 1], above[cut] + table[None])
+            yield ([low, None], [high]), (below[cut - 1] + table[None], above[cut])
         else:
-            yield (low, high), (below[cut - 1], above[cut])
+            yield ([low], [high]), (below[cut - 1], above[cut])
     if None in table:
-        yield (known, [None]), (below[-1], table[None])
+        yield ([known[-1]], [None]), (below[-1], table[None])
 
 
 def principal_scores(table, present):
@@ -202,4 +202,4 @@ def as_split(candidate, rules):
     left, right = (in_order(group, column) for group in candidate.groups)
     if column.kind == "category":
         return dt.Subset(column.name, left, right)
-    return cut_between(left[-1], right[0] if right else None, column)
+    return cut_between(left[0], right[0] if right else None, column)
