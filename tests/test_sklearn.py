@@ -289,6 +289,16 @@ def test_in_an_ensemble(ensemble):
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
 
 
+@pytest.mark.parametrize(
+    "options", [{"prune": dt.prune.pessimistic}, {"criterion": dt.c45_selection(300)}]
+)
+def test_boosting_with_its_tiny_weights_still_grows_trees(options):
+    member = TreeClassifier(max_depth=3, **options)
+    boosted = AdaBoostClassifier(member, n_estimators=8, random_state=0).fit(X, LABELS)
+    assert_array_equal(boosted.estimators_[0].predict(X), member.fit(X, LABELS).predict(X))
+    assert boosted.score(X, LABELS) > member.score(X, LABELS)
+
+
 def test_scikit_learn_is_an_extra():
     code = (
         "import sys, dtree_fp; assert 'sklearn' not in sys.modules;"

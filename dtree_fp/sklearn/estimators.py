@@ -59,6 +59,13 @@ def _is_number_array(values: Any, dimensions: int) -> bool:
     )
 
 
+def _weighing_as_rows(data: Dataset, class_weight: ClassWeight) -> Dataset:
+    """The rows, scaled up if their mean weight is below 1, as it is under AdaBoost."""
+    weights = weighted(data, class_weight).weights
+    mean = weights.sum() / np.count_nonzero(weights)
+    return data.with_weights(data.weights / mean) if mean < 1 else data
+
+
 def _with_least_weight(criterion: Criterion, least: float) -> Criterion:
     """The criterion, with a veto on any branch that weighs less than `least`."""
     if isinstance(criterion, Selection):
@@ -103,6 +110,8 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         data, self._fitted_criterion = self._task(self._dataset(X, y, sample_weight))
         criterion: Criterion = self._fitted_criterion
         options = self._grow_options()
+        if isinstance(criterion, Selection):  # such as C4.5's, which counts rows by their weight
+            data = _weighing_as_rows(data, options.get("class_weight"))
         if share:
             total = weighted(data, options.get("class_weight")).weights.sum()
             criterion = _with_least_weight(criterion, share * total)
