@@ -36,7 +36,7 @@ ARFF = """\
 @data
 'oak, old',1.125,02/01/2024,2024-01-02T10:30:00,yes
 % a remark
-érable, ?, 01/02/2024, ?, no
+érable\t? 01/02/2024, ?, no  % cracked
 
 ?,950,?,2024-01-03T00:00:05,'no'
 "松",0.1,31/12/1999,?,yes
@@ -81,7 +81,13 @@ FILES = {
     "excel with a title and a margin": workbook(
         logs=[[None, "Logs"], [], *([None, None, *row] for row in ROWS)]
     ),
-    "excel with other sheets": workbook(hidden=[["a"], [1]], empty=[], logs=ROWS),
+    "excel with other sheets": workbook(
+        hidden=[["a"], [1]],
+        empty=[],
+        cover=[["Logs"], ["by", "us"]],
+        logs=ROWS,
+        sums=[["a", "b"], [1, 2]],
+    ),
 }
 
 
@@ -150,6 +156,11 @@ def test_a_cell_merged_over_rows_belongs_to_each():
     assert read(file.getvalue()).column("site").tolist() == ["hill", "hill", None]
 
 
+def test_numbers_that_a_workbook_holds_as_text_show_their_own_decimal_mark():
+    data = read(workbook(a=[["a", "b", "y"], ["0,5", "3.000", "p"], [1.125, 4, "q"]]))
+    assert [tuple(row.features.values()) for row in data] == [(0.5, 3000), (1.125, 4)]
+
+
 def test_a_sheet_is_chosen_by_name():
     content = workbook(first=[["a", "y"], [1, "p"]], second=[["b", "y"], ["n/a", 1], ["007", 0]])
     assert read(content, sheet="second") == (dt.Record({"b": None}, 1), dt.Record({"b": "007"}, 0))
@@ -171,6 +182,8 @@ def test_a_sheet_is_chosen_by_name():
         (FILES["excel"][:-20], {}, "workbook is damaged"),
         (FILES["excel"], {"sheet": "May"}, "no sheet 'May'.*'logs'"),
         (workbook(a=[]), {}, "empty"),
+        (workbook(sums=[["a", "b"], [1, 2]], logs=ROWS), {}, "all hold tables.*sheet='logs'"),
+        (workbook(a=[["a", "y"], [950, "p"], ["1.200", "q"]]), {}, "'1.200' has a point"),
         (workbook(a=[[], ["a", "y"], [1.5, "p"], ["x", "q"]]), {}, "Line 4, column 'a': 'x'"),
         (archive("table.csv", "a,y\n1,p\n"), {}, "zip archive.*Unpack it"),
     ],

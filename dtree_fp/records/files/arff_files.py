@@ -1,7 +1,7 @@
 """Weka's ARFF files, which liac-arff reads.
 
 That library knows no dates, cuts the fraction off an `integer`, which Weka keeps, and trips on tabs
-and comments in a declaration. So each declaration is handed to it in a plain form.
+and on comments at the end of a line. So each line is handed to it in a plain form.
 """
 
 import re
@@ -28,6 +28,7 @@ _DECLARATION = re.compile(
     r"\s*(?:%.*)?",
     re.IGNORECASE,
 )
+_ROW = re.compile(rf"(?P<values>(?:{_WORD}[\s,]*+)++)(?:%.*)?")
 _JAVA_FIELDS = {
     "yyyy": "%Y",
     "yy": "%y",
@@ -115,6 +116,8 @@ def _loaded(text: str) -> tuple[list[_Attribute], Any]:
             elif line[:10].lower() == "@attribute":
                 attributes.append(_attribute(line, number))
                 yield f"@attribute x{len(attributes)} {attributes[-1].plain_type}"
+            elif re.search(r"[\s%]|,$", line) and (row := _ROW.fullmatch(line)):
+                yield ",".join(re.findall(_WORD, row["values"]))
             else:
                 yield line
 
@@ -127,7 +130,10 @@ def _loaded(text: str) -> tuple[list[_Attribute], Any]:
     except arff.BadNumericalValue:
         problem = "has a word where a number was declared. Write ? for a missing value"
     except arff.BadDataFormat:
-        problem = f"does not have one value for each of the {len(attributes)} attributes"
+        problem = (
+            f"does not have one value for each of the {len(attributes)} attributes. "
+            "Write ? for a missing value, and put quotes around one that has spaces"
+        )
     except (arff.ArffException, ValueError):
         problem = (
             "is not what ARFF has there: after @relation and @attribute comes @data, and then "

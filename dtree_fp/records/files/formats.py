@@ -33,13 +33,16 @@ def open_table(
     if isinstance(content, bytes) and is_parquet(content):
         options.check_only((), "a Parquet file")
         return parquet_table(content)
-    is_workbook = isinstance(content, bytes) and workbooks.is_workbook(content)
-    if isinstance(content, bytes) and is_workbook:
+    decimal = None
+    if isinstance(content, bytes) and workbooks.is_workbook(content):
         options.check_only((*_OF_CELLS, "sheet"), "a workbook")
-        text = workbooks.workbook_text(content, options.sheet, options.decimal or ".")
-        separator: str | None = workbooks.SEPARATOR
+        rows = workbooks.workbook_rows(content, options.sheet)
+        trained = like.notation.decimal if like else None
+        decimal = options.decimal or workbooks.workbook_decimal(rows, trained)
+        text = workbooks.workbook_text(rows, decimal or ".")
+        options = attrs.evolve(options, separator=workbooks.SEPARATOR)
     else:
-        text, separator = as_text(content, options.encoding), options.separator
+        text = as_text(content, options.encoding)
         if is_arff(text):
             options.check_only(["encoding"], "an ARFF file")
             return arff_table(text)
@@ -47,13 +50,8 @@ def open_table(
     sheet = read_sheet(
         text,
         header=options.header,
-        separator=separator,
+        separator=options.separator,
         skip=options.skip,
         keep_blank_rows=keep_blank_rows,
     )
-    table = text_table(sheet, options, like, labels)
-    if is_workbook and not options.decimal:
-        # Its own numbers have just been written with points, whatever a tree's file had.
-        spelling = attrs.evolve(table.spelling, usual=".")
-        return TextTable(table.sheet, spelling, attrs.evolve(table.noted, decimal=None))
-    return table
+    return text_table(sheet, options, like, labels, decimal)

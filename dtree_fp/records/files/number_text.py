@@ -50,12 +50,16 @@ def _marks_shown(texts: Any) -> set[str]:
     }
 
 
-def shown_decimals(columns: Iterable[Any], marks: Collection[str]) -> set[str]:
-    """The decimal marks without which some number in the columns cannot be read, as in 0,5."""
-    numeric = [texts for texts in columns if starts_with_numbers(texts, marks)]
+def decimals_in(cells: Iterable[str]) -> set[str]:
+    """The decimal marks without which some cell is not a number, as with the comma in 0,5."""
     point, comma = (re.compile(_NUMBER[mark]).fullmatch for mark in ".,")
-    cells = {cell for texts in numeric[:200] for cell in _cells_at_head(texts, marks)}
-    early = {"." if point(c) else "," for c in cells if bool(point(c)) != bool(comma(c))}
+    return {"." if point(cell) else "," for cell in cells if bool(point(cell)) != bool(comma(cell))}
+
+
+def shown_decimals(columns: Iterable[Any], marks: Collection[str]) -> set[str]:
+    """The same for those columns that hold numbers. Their first rows mostly settle it."""
+    numeric = [texts for texts in columns if starts_with_numbers(texts, marks)]
+    early = decimals_in({cell for texts in numeric[:200] for cell in _cells_at_head(texts, marks)})
     return early or {mark for texts in numeric for mark in _marks_shown(texts)}
 
 

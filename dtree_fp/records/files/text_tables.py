@@ -130,11 +130,16 @@ def _usual_decimal(
 
 
 def text_table(
-    sheet: Sheet, options: FileOptions, like: Schema | None, labels: Collection[str]
+    sheet: Sheet,
+    options: FileOptions,
+    like: Schema | None,
+    labels: Collection[str],
+    decimal: str | None,
 ) -> TextTable:
     """A sheet, spelt as the options say, or else as it shows, or else as `like` was.
 
-    The columns in `labels` say nothing about how numbers are written.
+    The columns in `labels` say nothing about how numbers are written. `decimal` is the mark that
+    the sheet's text was made with, if it was made from a workbook.
     """
     if not options.header:
         sheet = _without_blank_end(sheet, len(like.features) if like else 1)
@@ -142,11 +147,9 @@ def text_table(
     trained = like.notation if like else Notation()
     missing = trained.missing if options.missing is None else options.missing
     marks, number_marks = missing_marks(missing)
-    usual, is_disputed = (
-        (options.decimal, False)
-        if options.decimal
-        else _usual_decimal(sheet, like, labels, number_marks)
-    )
+    usual, is_disputed = options.decimal or decimal, False
+    if usual is None:
+        usual, is_disputed = _usual_decimal(sheet, like, labels, number_marks)
     separator = sheet.layout.separator if sheet.layout.width > 1 else ","
 
     @cache

@@ -4,11 +4,14 @@ import csv
 import io
 import zipfile
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 from dtree_fp._support import import_extra
 from dtree_fp._support.errors import InputError, Option
 from dtree_fp.records.files.contents import check_unpacked_size
+from dtree_fp.records.files.number_text import decimals_in
+
+Rows: TypeAlias = list[list[Any]]  # with "" for an empty cell
 
 SEPARATOR = "\t"
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -30,7 +33,7 @@ def _check_archive(content: bytes) -> None:
     check_unpacked_size(size, len(content), "If it is meant to be that large, save it as CSV.")
 
 
-def _filled_down(rows: list[list[Any]], merged: list[Any]) -> list[list[Any]]:
+def _filled_down(rows: Rows, merged: list[Any]) -> Rows:
     """The rows, in which a cell that is merged over several rows has its value in each."""
     for (top, left), (bottom, _) in merged:
         for row in rows[top + 1 : bottom + 1]:
@@ -39,28 +42,63 @@ def _filled_down(rows: list[list[Any]], merged: list[Any]) -> list[list[Any]]:
     return rows
 
 
-def _rows(content: bytes, sheet: str | None) -> list[list[Any]]:
+def _sheet_rows(workbook: Any, name: str, calamine: Any) -> Rows:
+    try:
+        found = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        merged = found.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # in OpenDocument
+        found, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    return _filled_down(found.to_python(skip_empty_area=False), merged)
+
+
+def _size(rows: Rows) -> tuple[bool, int]:
+    """Whether a sheet holds a table and not just notes, and how many of its cells are filled."""
+    filled = [len(row) - row.count("") for row in rows]
+    return sum(count > 1 for count in filled) > 1, sum(filled)
+
+
+def _main_sheet(sheets: dict[str, Rows]) -> Rows:
+    """The first table. One that is followed by a larger one may be only a cover or a summary."""
+    sizes = {name: _size(rows) for name, rows in sheets.items()}
+    tables = [name for name, (is_table, _) in sizes.items() if is_table]
+    largest = max(sizes, key=sizes.__getitem__, default=None)
+    if tables and tables[0] != largest:
+        raise InputError(
+            f"The sheets {', '.join(map(repr, tables))} all hold tables. Choose one, as in ",
+            Option("sheet", largest),
+            ".",
+        )
+    return [] if largest is None else sheets[largest]
+
+
+def workbook_rows(content: bytes, sheet: str | None) -> Rows:
+    """The cells of the sheet of that name, or else of the visible sheet that holds the table."""
+    if content.startswith(_ZIP):
+        _check_archive(content)
     calamine = import_extra("python_calamine", "excel")
     try:
         with calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)) as workbook:
-            if sheet is not None and sheet not in workbook.sheet_names:
+            if sheet in workbook.sheet_names:
+                return _sheet_rows(workbook, str(sheet), calamine)
+            if sheet is not None:
                 listed = ", ".join(map(repr, workbook.sheet_names))
                 raise InputError(
                     f"There is no sheet {sheet!r} for ", Option("sheet"), f". There are: {listed}."
                 )
-            visible = calamine.SheetVisibleEnum.Visible
-            shown = [about.name for about in workbook.sheets_metadata if about.visible == visible]
-            for name in shown if sheet is None else [sheet]:
-                try:
-                    found = workbook.get_sheet_by_name(name, load_merged_cells=True)
-                    merged = found.merged_cell_ranges
-                except calamine.MergedCellsNotSupported:  # in OpenDocument
-                    found, merged = workbook.get_sheet_by_name(name, load_merged_cells=False), []
-                if rows := found.to_python(skip_empty_area=False):
-                    return _filled_down(rows, merged)
+            wanted = calamine.SheetTypeEnum.WorkSheet, calamine.SheetVisibleEnum.Visible
+            shown = [s.name for s in workbook.sheets_metadata if (s.typ, s.visible) == wanted]
+            return _main_sheet({name: _sheet_rows(workbook, name, calamine) for name in shown})
     except calamine.CalamineError as error:
         raise InputError(f"The workbook cannot be read: {error}. Save its table as CSV.") from None
-    return []
+
+
+def workbook_decimal(rows: Rows, trained: str | None) -> str | None:
+    """The decimal mark for a sheet's text, which must suit the numbers that it holds as text."""
+    shown = decimals_in({cell.strip() for row in rows for cell in row if isinstance(cell, str)})
+    if len(shown) == 1:
+        return shown.pop()
+    has_fractions = any(isinstance(c, float) and not c.is_integer() for row in rows for c in row)
+    return trained or ("." if has_fractions else None)
 
 
 def _text(cell: Any, decimal: str) -> str:
@@ -73,14 +111,8 @@ def _text(cell: Any, decimal: str) -> str:
     return str(cell).replace("\r", "").replace("\0", "")
 
 
-def workbook_text(content: bytes, sheet: str | None, decimal: str) -> bytes:
-    """A sheet as delimited text, since people lay out both alike, with titles, marks and totals.
-
-    It is the sheet of that name, or the first visible one that holds something.
-    """
-    if content.startswith(_ZIP):
-        _check_archive(content)
-    rows = _rows(content, sheet)
+def workbook_text(rows: Rows, decimal: str) -> bytes:
+    """A sheet as delimited text, since people lay out both alike, with titles, marks and totals."""
     margin = min(
         (next(at for at, c in enumerate(row) if c != "") for row in rows if any(map(str, row))),
         default=0,
