@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import attrs
+from toolz import unique
 
 from dtree_fp._support.errors import InputError, Option
 from dtree_fp.records.cells import Cells, Labels
@@ -81,13 +82,13 @@ class TextTable:
 
     def notation(self, schema: Schema) -> Notation:
         """How the file wrote the columns of a dataset that was read from it."""
+        if self.noted.date_format:
+            return self.noted
         columns = (*schema.features, *schema.extra)
         dated = (self.sheet.columns[c.name] for c in columns if c.kind in ("date", "datetime"))
-        orders = {shown_order(c.as_py().strip() for c in texts if c.is_valid) for texts in dated}
-        orders.discard(None)
-        if self.noted.date_format is None and len(orders) == 1:
-            return attrs.evolve(self.noted, date_format=orders.pop())
-        return self.noted
+        cells = ((cell.as_py() for cell in texts if cell.is_valid) for texts in dated)
+        orders = {shown_order(unique(map(str.strip, column))) for column in cells} - {None}
+        return attrs.evolve(self.noted, date_format=orders.pop() if len(orders) == 1 else None)
 
 
 def _without_blank_end(sheet: Sheet, least: int) -> Sheet:
