@@ -161,7 +161,7 @@ def test_held_out_rows_are_not_trained_on(run):
 def test_categories_and_weights_reach_the_reader(run):
     write("t.csv", ("zone", "y", "n"), (1, "a", 1), (1, "b", 3), (2, "a", 1), (3, "b", 5))
     out = run("t.csv --categorical zone --weight n --algorithm id3").out
-    assert "zone = 1: b (2 rows, 75%)" in out
+    assert "zone = 1: b (2 rows, 75% by weight)" in out
     assert "accuracy 90.0%" in out
 
 
