@@ -91,3 +91,47 @@ def test_cart_asks_rather_than_guess_what_whole_numbers_are():
     assert not dt.classes(dt.cart(dt.from_arrays(X, NUMBERS), max_depth=2))
     with pytest.raises(ValueError, match=r"score=dt\.gini_gain for classes"):
         dt.cart(dt.from_arrays(X, LABELS))
+
+
+def test_an_evaluation_prints_converts_and_names_what_it_has():
+    data = dt.dataset({"x": [0, 0, 1, 1], "y": [0.5, 2.5, 4.5, 6.5]})
+    tree = dt.grow(data, dt.variance_reduction)
+    result = dt.evaluate(tree, data.with_weights([2] * 4))
+    assert (str(result), result.score) == ("RMSE 1, R² 0.800", 1)
+    assert result.to_frame().to_dict("list") == {"rmse": [1], "r2": [0.8], "weight": [8]}
+    with pytest.raises(AttributeError, match="no accuracy. It has rmse, r2"):
+        _ = result.accuracy
+    own = dt.evaluate(tree, data, error=lambda guesses, rows: abs(guesses - rows.column("y")))
+    assert str(own) == "mean error 1"
+
+
+def test_answers_that_may_not_estimate_the_target_need_an_error():
+    data = dt.dataset({"x": [0, 1], "y": [0.5, 4.5], "z": [1, 2]}, target="y", extra=["z"])
+    pairs = dt.grow(data, dt.criteria.multi_output_variance(["y", "z"]))
+    for judge in dt.evaluate, dt.prune.reduced_error:
+        for tree in pairs, dt.Leaf((1.0, 2.0)):
+            with pytest.raises(ValueError, match="answers with 2 numbers"):
+                judge(tree, data)
+
+    def grown(name, **options):
+        statistic = dt.Statistic({name: lambda columns: columns.target}, centred=True, **options)
+        return dt.grow(data, dt.score(lambda s: s.sizes[0], statistic=statistic))
+
+    with pytest.raises(ValueError, match="estimates_target=True"):
+        dt.evaluate(grown("y"), data)
+    saved = dt.to_json(grown("price", estimates_target=True))
+    assert dt.evaluate(dt.from_json(saved), data).rmse == 0
+
+
+@pytest.mark.parametrize("recipe", [dt.id3, dt.c45, dt.cart])
+def test_a_misspelt_option_is_blamed_on_the_function_that_was_called(recipe):
+    data = dt.from_arrays(X, LABELS > 0)
+    with pytest.raises(TypeError, match=rf"^{recipe.__name__}\(\) got .*'max_dept'.*'max_depth'"):
+        recipe(data, max_dept=3)
+    with pytest.raises(TypeError, match=r"^compare\(\) got .*'max_dept'"):
+        dt.compare(data, [dt.gini_gain], max_dept=3)
+
+
+def test_thresholds_snap_to_the_decimal_that_a_float32_stands_for():
+    data = dt.dataset({"x": np.float32([0.1, 0.3, 0.7, 0.9]), "y": list("aabb")})
+    assert dt.c45(data).split.at == 0.3

@@ -2,7 +2,7 @@
 
 import copy
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise, product
 
 import numpy as np
 import pytest
@@ -13,7 +13,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import dtree_fp as dt
 from dtree_fp._engine.raising import estimated_errors
 from tests import brute_force
-from tests.strategies import datasets, grow_options, grown_trees, problems
+from tests.strategies import datasets, grow_options, grown_trees, problems, trees
+from tests.strategies import rows as any_row
 
 pytestmark = pytest.mark.properties
 
@@ -100,10 +101,73 @@ def test_reduced_error_never_raises_validation_error(problem, options, ties):
     assert error_on(pruned, data[1::2]) <= error_on(tree, data[1::2]) + 1e-9
 
 
-@given(datasets(), grow_options(missing=("fractional",)))
-def test_redundant_changes_no_prediction_for_shared_rows(data, options):
-    tree = dt.grow(data, dt.gini_gain, **options)
-    assert dt.predict(dt.prune.redundant(tree), data).tolist() == dt.predict(tree, data).tolist()
+def pruned_by_trying_each_collapse(tree, validation, ties):
+    """Reduced-error pruning as it is defined: by evaluating the whole tree again and again."""
+    while True:
+        before, paths = tree, [()]
+        for path in paths:
+            paths += [(*path, i) for i in range(len(dt.subtree_at(tree, path).children))]
+        for path in reversed(paths):
+            if dt.subtree_at(tree, path).children:
+                smaller = dt.collapse_at(tree, path)
+                change = error_on(smaller, validation) - error_on(tree, validation)
+                if change < (1e-10 if ties == "prune" else -1e-10):
+                    tree = smaller
+        if tree is before:
+            return tree
+
+
+@pytest.mark.parametrize("ties", ["keep", "prune"])
+@pytest.mark.parametrize("score", [dt.gini_gain, dt.variance_reduction], ids=repr)
+@pytest.mark.parametrize("seed", range(3))
+def test_reduced_error_on_shared_rows_is_its_definition(seed, score, ties):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(160, 3))
+    y = X.sum(axis=1) + random.normal(size=160)
+    X[random.random(X.shape) < 0.3] = np.nan
+    data = dt.from_arrays(X, np.digitize(y, [-1, 1]) if score is dt.gini_gain else y)
+    tree = dt.grow(data[:80], score, missing="fractional", max_depth=6)
+    expected = pruned_by_trying_each_collapse(tree, data[80:], ties)
+    assert dt.prune.reduced_error(tree, data[80:], ties=ties) == expected
+
+    def same_error(predictions, rows):
+        truth = rows.column("y")
+        return predictions != truth if dt.classes(tree) else (predictions - truth) ** 2
+
+    assert dt.prune.reduced_error(tree, data[80:], ties=ties, error=same_error) == expected
+
+
+def with_every_gap(data):
+    """The rows with each set of features missing, and with unseen categories."""
+    names = [column.name for column in data.schema.features]
+    coded = {column.name: "new" for column in data.schema.features if column.kind == "category"}
+    changes = [dict.fromkeys(compress(names, lost)) for lost in product([0, 1], repeat=len(names))]
+    changes += [change | {name: "new"} for change in changes for name in coded]
+    return [dict(row.features) | change for row in data for change in changes]
+
+
+@given(datasets(rows=25), grow_options(missing=("fractional",)), st.integers(1, 4), st.booleans())
+def test_redundant_changes_no_prediction_for_shared_rows(data, options, depth, costly):
+    labels, rows = data.schema.classes, with_every_gap(data)
+    loss = {(labels[-1], labels[0]): 3} if costly else None
+    tree = dt.grow(data, dt.gini_gain, **options | {"max_depth": depth, "loss": loss})
+    assert dt.predict(dt.prune.redundant(tree), rows).tolist() == dt.predict(tree, rows).tolist()
+
+
+@given(trees(targets=["classes"]), st.lists(any_row(), min_size=8, max_size=8))
+def test_redundant_changes_no_prediction_of_a_tree_written_by_hand(tree, rows):
+    assert dt.predict(dt.prune.redundant(tree), rows).tolist() == dt.predict(tree, rows).tolist()
+
+
+@pytest.mark.parametrize(("others", "leaves"), [("q" * 9, 3), ("q", 2)])
+def test_redundant_merges_under_shared_rows_only_if_the_mixture_is_sure(others, leaves):
+    # Where a is 0, both leaves say p, at 100% and 60%. A row that lacks a also gets some q.
+    y = "ppppp" + "pppqq" + others
+    table = {"a": [0] * 10 + [1] * len(others), "b": [0] * 5 + [1] * (len(y) - 5), "y": list(y)}
+    data = dt.dataset(table)
+    tree = dt.force_split(dt.id3(data), (), dt.Threshold("a", 0.5), data, dt.id3)
+    assert len(dt.leaves(tree)) == 3
+    assert len(dt.leaves(dt.prune.redundant(tree))) == leaves
 
 
 @given(datasets(), grow_options(missing=("learn", "surrogate")))

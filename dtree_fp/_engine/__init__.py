@@ -1,7 +1,7 @@
 """The private engine, where all mutation lives. This module is the only way in."""
 
 from dtree_fp._engine import tallies
-from dtree_fp._engine.ancestry import depths, paths_to_root
+from dtree_fp._engine.ancestry import depths, lies_under, paths_to_root
 from dtree_fp._engine.binned_growth import BinnedGrowth
 from dtree_fp._engine.bins import Bins
 from dtree_fp._engine.distributed import column_summaries
@@ -54,6 +54,7 @@ __all__ = [
     "flat_of",
     "grown_tree",
     "keeping_sort",
+    "lies_under",
     "paths_to_root",
     "prune_and_raise",
     "prune_without_raising",

@@ -39,3 +39,17 @@ def paths_to_root(flat: Flat, nodes: Array, lengths: Array) -> Array:
     expect(len(passed) / 100)
     _climb(flat.parent, nodes, passed)
     return passed
+
+
+@kernel
+def _mark_down(parent: Array, marked: Array) -> None:
+    for node in range(1, len(parent)):
+        marked[node] |= marked[parent[node]]
+
+
+def lies_under(flat: Flat, tops: Array) -> Array:
+    """Whether each node is in the subtree of a marked one, its top included."""
+    marked = tops.copy()
+    expect(len(marked) / 100)
+    _mark_down(flat.parent, marked)
+    return marked

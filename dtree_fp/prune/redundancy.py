@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dtree_fp._engine import OWN, SHARED, Flat, flat_of
+from dtree_fp._engine import OWN, SHARED, Flat, flat_of, lies_under
 from dtree_fp._support import Array
 from dtree_fp.prune.folding import bottom_up
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
@@ -12,29 +12,17 @@ from dtree_fp.tree.walks import as_leaf
 _ROUNDING = 1e-12
 
 
-def _spans(flat: Flat) -> tuple[Array, Array]:
-    """Where each node's subtree begins and ends in the preorder."""
-    start = flat.preorder.argsort()
-    return start, start + flat.summed_upwards(np.ones(len(start))).astype(np.int64)
-
-
 def _extremes(flat: Flat, values: Array, counted: Array) -> tuple[Array, Array]:
     """The least and the greatest of `values[node, entry]` among each subtree's counted nodes."""
-    edges = np.column_stack(_spans(flat))[flat.preorder].ravel()
+    start = np.arange(len(values))  # in preorder, a subtree's nodes lie together
+    size = flat.summed_upwards(np.ones(len(values))).astype(np.int64)[flat.preorder]
+    edges = np.column_stack([start, start + size]).ravel()
 
     def reduced(pick: np.ufunc, neutral: float) -> Array:
         own = np.where(counted[:, None], values, neutral)[np.append(flat.preorder, 0)]
         return np.asarray(pick.reduceat(own, edges)[::2][flat.preorder.argsort()])
 
     return reduced(np.minimum, np.inf), reduced(np.maximum, -np.inf)
-
-
-def _lies_under(flat: Flat, tops: Array) -> Array:
-    """Whether each node is in the subtree of a marked one."""
-    start, stop = _spans(flat)
-    size = len(start) + 1
-    entered = np.bincount(start[tops], minlength=size) - np.bincount(stop[tops], minlength=size)
-    return np.asarray(entered.cumsum()[start] > 0)
 
 
 def _has_sure_mixture(flat: Flat, shares: Array) -> Array:
@@ -63,7 +51,7 @@ def _keeps_mixtures(flat: Flat, can_answer: Array, label: Array) -> Array:
     same_shares = (np.maximum(most - shares, shares - least) <= _ROUNDING).all(axis=1)
     in_doubt = (sharing & ~_has_sure_mixture(flat, shares))[flat.parent] & (flat.share > 0)
     in_doubt[0] = False
-    return np.asarray(~mixes_contrary & (same_shares | ~_lies_under(flat, in_doubt)))
+    return np.asarray(~mixes_contrary & (same_shares | ~lies_under(flat, in_doubt)))
 
 
 def _merged_once(tree: Tree) -> Tree:

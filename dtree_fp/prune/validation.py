@@ -29,8 +29,7 @@ def _prices(held: HeldOut, rows: Array) -> Prices | OwnPrice:
     return price
 
 
-def _sweep(held: HeldOut, prune_ties: bool) -> tuple[Array, bool]:
-    """The nodes to collapse, and whether any row was shared."""
+def _collapses(held: HeldOut, prune_ties: bool) -> Array:
     landings = held.landings
     row_is_shared = np.bincount(landings.row) > 1
     is_shared = row_is_shared[landings.row]
@@ -40,7 +39,7 @@ def _sweep(held: HeldOut, prune_ties: bool) -> tuple[Array, bool]:
         node=landings.node[is_shared],
         share=landings.share[is_shared],
     )
-    marked = reducing_collapses(
+    return reducing_collapses(
         held.flat,
         shared,
         _prices(held, np.flatnonzero(row_is_shared)),
@@ -48,7 +47,6 @@ def _sweep(held: HeldOut, prune_ties: bool) -> tuple[Array, bool]:
         stopping=losses.stopping[0],
         prune_ties=prune_ties,
     )
-    return marked, bool(row_is_shared.any())
 
 
 def reduced_error(
@@ -64,13 +62,8 @@ def reduced_error(
     5
     """
     check_choice("ties", ties, ("prune", "keep"))
-    while True:
-        held = HeldOut(flat_of(check_tree(tree)), validation, error)
-        marked, any_shared = _sweep(held, ties == "prune")
-        tree, validation = collapsed(tree, marked), held.data
-        # Shared rows tie one branch's choices to another's, so a collapse can open up more.
-        if not (any_shared and marked.any()):
-            return tree
+    held = HeldOut(flat_of(check_tree(tree)), validation, error)
+    return collapsed(tree, _collapses(held, ties == "prune"))
 
 
 def pre_pruned(tree: Tree, validation: Any, *, error: Error = None) -> Tree:
