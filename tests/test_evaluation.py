@@ -99,7 +99,7 @@ def test_an_evaluation_prints_converts_and_names_what_it_has():
     result = dt.evaluate(tree, data.with_weights([2] * 4))
     assert (str(result), result.score) == ("RMSE 1, R² 0.800", 1)
     assert result.to_frame().to_dict("list") == {"rmse": [1], "r2": [0.8], "weight": [8]}
-    with pytest.raises(AttributeError, match="no accuracy. It has rmse, r2"):
+    with pytest.raises(AttributeError, match=r"no accuracy\. It has rmse, r2"):
         _ = result.accuracy
     own = dt.evaluate(tree, data, error=lambda guesses, rows: abs(guesses - rows.column("y")))
     assert str(own) == "mean error 1"

@@ -31,8 +31,8 @@ def force_split(
     """The tree with `split` at a path, and under each branch what `grow` makes of its rows.
 
     `data` is the whole tree's training data, and `grow` gets its rows with the tree's class weights
-    in them. `missing` is the new node's policy, as in `dt.grow`; left out, it is the one that the
-    tree follows.
+    in them. `missing` is the new node's policy, as in `dt.grow`; left out, it is "fractional"
+    if the tree shares rows anywhere, "surrogate" if it has any, and otherwise "learn".
 
     >>> by_touch = dt.Multiway("触感", ["硬滑", "软粘"])
     >>> tree = dt.force_split(dt.id3(melons), (), by_touch, melons, dt.id3)
