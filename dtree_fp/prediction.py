@@ -1,15 +1,14 @@
 """A tree's answers for new rows."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from dtree_fp._engine import Flat, Walk, flat_of
 from dtree_fp._support import Array
-from dtree_fp.records.record import Record
+from dtree_fp.records.matching import in_notation
 from dtree_fp.tree.nodes import Tree, check_tree
-from dtree_fp.tree.routing import best_class, landings, mixed_answer
+from dtree_fp.tree.routing import best_class, cells_for, landings, mixed_answer
 
 
 def predict(tree: Tree, rows: Any) -> Array:
@@ -26,9 +25,13 @@ def predict(tree: Tree, rows: Any) -> Array:
     return flat.labels.take(answers) if flat.schema.classes else answers
 
 
+def _walk(flat: Flat, rows: Any) -> Walk:
+    return Walk.of(flat, in_notation(rows, flat.schema.notation))
+
+
 def flat_answers(flat: Flat, rows: Any) -> Array:
     """Predictions, with a class's index in place of its label."""
-    walk = Walk.of(flat, rows)
+    walk = _walk(flat, rows)
     stops, shared = walk.stops()
     answers: Array = flat.answer.take(stops, axis=0, mode="clip")
     if shared and flat.schema.classes:
@@ -49,7 +52,7 @@ def predict_proba(tree: Tree, rows: Any) -> Array:
     flat = flat_of(check_tree(tree))
     if not flat.schema.classes:
         raise ValueError("This tree predicts numbers, so it has no probabilities. Use dt.predict.")
-    walk = Walk.of(flat, rows)
+    walk = _walk(flat, rows)
     stops, shared = walk.stops()
     shares: Array = flat.class_shares.take(stops, axis=0, mode="clip")
     for some, mixture in walk.mixed(stops, flat.class_shares) if shared else ():
@@ -57,19 +60,16 @@ def predict_proba(tree: Tree, rows: Any) -> Array:
     return shares
 
 
-def predict_one(tree: Tree, row: Mapping[Any, Any] | Record) -> Any:
+def predict_one(tree: Tree, row: Any) -> Any:
     """The answer for one row. It needs only the features on its path, with None for missing.
+
+    `row` is one of whatever `predict` takes: a mapping, a Record, an attrs instance, a dataclass,
+    a named tuple, a pandas Series, a frame of one row, or a list or array in feature order.
 
     >>> dt.predict_one(dt.id3(melons), {"纹理": "模糊"})
     '否'
     """
-    cells = row.features if isinstance(row, Record) else row
-    if type(cells) is not dict and not hasattr(cells, "keys"):
-        raise TypeError(
-            "predict_one needs a mapping from feature names to values, not a "
-            f"{type(row).__name__}. For an array of rows, use dt.predict."
-        )
-    return mixed_answer(tree, landings(check_tree(tree), cells))
+    return mixed_answer(tree, landings(tree, cells_for(check_tree(tree), row)))
 
 
 def apply(tree: Tree, rows: Any) -> Array:
@@ -82,7 +82,7 @@ def apply(tree: Tree, rows: Any) -> Array:
     array([ 1,  0, -1])
     """
     flat = flat_of(check_tree(tree))
-    walk = Walk.of(flat, rows)
+    walk = _walk(flat, rows)
     stops, shared = walk.stops()
     for row, node, share in list(walk.landings(stops)) if shared else ():
         order = np.lexsort((-share, row))

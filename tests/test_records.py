@@ -14,6 +14,7 @@ import pytest
 
 import dtree_fp as dt
 from dtree_fp.records.dataset import as_dataset
+from dtree_fp.records.schema import Notation
 
 COLUMNS = {
     "wood": ["oak", "elm", None, "oak"],
@@ -148,3 +149,43 @@ def test_other_things_are_not_datasets():
             as_dataset(other)
     with pytest.raises(ValueError, match="Row 1 has no 'a'"):
         dt.Dataset([dt.Record({"a": 1}, "y"), dt.Record({"b": 1}, "n")])
+
+
+def test_precisions_compare_and_join_by_their_readings():
+    narrow, wide = (dt.from_arrays(np.array([[0.3], [5.1]], t), ["a", "b"]) for t in ("f4", "f8"))
+    assert narrow.features[0].dtype == np.float32
+    assert narrow == wide and hash(narrow) == hash(wide)
+    assert (narrow + wide).column("x0").tolist() == [0.3, 5.1, 0.3, 5.1]
+
+
+def test_notation_and_class_weights_survive_every_edit():
+    schema = attrs.evolve(DATA.schema, notation=Notation(","), class_weight=(1.0, 2.0, 3.0))
+    data = dt.Dataset.from_columns(schema, DATA.features, DATA.targets, DATA.weights, DATA.extras)
+    for edited in (
+        data[1:],
+        data.select("age"),
+        data.with_columns({"new": range(4)}),
+        data.with_weights(None),
+        dt.Dataset(tuple(data)),
+        data + DATA,
+        dt.dataset(data, ignore="age"),
+    ):
+        assert (edited.schema.notation, edited.schema.class_weight) == (Notation(","), (1, 2, 3))
+    assert data.with_columns({"sound": ["no", "yes"] * 2}).schema.class_weight == (2, 1)
+    assert dt.dataset(data, target="grade").schema.class_weight is None
+
+
+def test_a_dataset_prints_as_a_short_table():
+    data = dt.dataset({"a<b": [None, *range(1, 100)], "y": ["<i>"] * 100})
+    title, names, *lines = str(data).splitlines()
+    assert (title, names.split()) == (repr(data), ["a<b", "y"])
+    firsts = [line.split()[0] for line in lines]
+    assert firsts == ["<i>", "1", "2", "3", "4", "...", "95", "96", "97", "98", "99"]
+    assert "&lt;i&gt;" in data._repr_html_() and "<i>" not in data._repr_html_()
+    assert len(str(dt.from_arrays(np.zeros((1, 500)), ["y"])).splitlines()[1].split()) == 13
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_frame_gives_the_dataset_back(library):
+    frame = DATA.to_frame(library)
+    assert dt.dataset(frame, categorical="grade", extra="tag", weight="weight") == DATA

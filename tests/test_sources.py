@@ -4,6 +4,7 @@ import dataclasses
 from collections import namedtuple
 from datetime import date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import attrs
 import duckdb
@@ -13,11 +14,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 import dtree_fp as dt
 from dtree_fp import Column
 from dtree_fp.records.matching import read_columns
+from dtree_fp.records.precision import as_written, float32_cuts
 
 COLUMNS = {
     "wood": ["oak", None, "elm", "oak"],
@@ -197,7 +201,7 @@ AB = {"a": [1, 2], "y": ["p", "q"]}
         (AB | {"a": np.array([1j, 2])}, {}, "complex"),
         (AB | {"a": pd.to_timedelta([1, 2])}, {}, "timedelta"),
         ({"a": 1, "y": 2}, {}, "single row"),
-        (pd.DataFrame([[1, 2, 3]], columns=["a", "a", "y"]), {}, "named 'a'"),
+        (pd.DataFrame([[1, 2, 3]], columns=["a", "a", "y"]), {}, "share a name.*'a' 2 times"),
         (scipy.sparse.eye(2), {}, "toarray"),
         (scipy.sparse.dok_matrix((2, 2)), {}, "toarray"),
         (pl.LazyFrame(AB), {}, "collect"),
@@ -322,3 +326,87 @@ def test_wide_types_hold_the_same_values():
     assert dt.dataset(table) == dt.dataset({"x": days, "y": y})
     frame = pl.DataFrame({"x": pl.Series([1, None], dtype=pl.Int128), "y": y})
     assert dt.dataset(frame) == dt.dataset({"x": [1, None], "y": y})
+
+
+def test_columns_of_uuids_hold_their_values():
+    shops, y = [UUID(int=7), None, UUID(int=7), UUID(int=9)], list("pqpq")
+    in_arrow = pa.array([shop and shop.bytes for shop in shops], pa.binary(16)).cast(pa.uuid())
+    for table in pl.DataFrame({"x": shops, "y": y}), pa.table({"x": in_arrow, "y": y}):
+        assert dt.dataset(table).column("x").tolist() == shops
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        pd.Categorical([3, 1, 3], [3, 2, 1]),
+        pd.Categorical([3, 1, 3], [3, 2, 1], ordered=True),
+        pa.DictionaryArray.from_arrays([0, 2, 0], [3, 2, 1], ordered=True),
+        pl.Series(["a", "c", "a"], dtype=pl.Enum(["c", "b", "a"])),
+    ],
+)
+def test_a_targets_declared_order_is_kept(y):
+    data = dt.from_arrays(np.zeros((3, 1)), y)
+    assert data.schema.target.kind == "ordered"
+    assert data.schema.classes in [(3, 2, 1), ("c", "b", "a")]
+    for same in dt.Dataset(tuple(data)), dt.dataset(data), data[:1] + tuple(data[1:]):
+        assert same.schema == data.schema
+
+
+def test_classes_that_are_numbers_are_sorted_on_every_route():
+    high, low = dt.dataset({"x": [1, 2], "y": [9, 5]}), dt.dataset({"x": [1, 2], "y": [7, 0]})
+    by_hand = dt.Dataset(dt.Record({"x": 1}, y) for y in (9, 5, 7, 0))
+    coded = dt.dataset({"y": pa.array([9, 5, 7, 0]).dictionary_encode()})
+    for data in high + low, by_hand, coded, by_hand.with_columns({"target": [9, 5, 7, 0]}):
+        assert data.schema.classes == (0, 5, 7, 9)
+        assert [record.target for record in data] == [9, 5, 7, 0]
+    assert dt.classes(dt.Node(dt.Threshold("x", 0), map(dt.Leaf, [True, False]))) == (False, True)
+
+
+COUNTED = {"size": ["XL", "S", "M"], "w": [5, 1, 0.5], "n": [0, 3, 2], "y": [2.5, 1, 0]}
+
+
+def test_counts_give_the_long_table():
+    long = {"size": list("SSSMM"), "w": [1, 1, 1, 0.5, 0.5], "y": [1.0, 1, 1, 0, 0]}
+    expected, sizes = dt.dataset(long, weight="w"), {"size": COUNTED["size"]}
+    for data in (
+        dt.dataset(COUNTED, weight="w", counts="n"),
+        dt.dataset(COUNTED, weight=COUNTED["w"], counts=COUNTED["n"], ignore=["w", "n"]),
+        dt.from_arrays(sizes, COUNTED["y"], COUNTED["w"], counts=COUNTED["n"]),
+        dt.from_arrays(sizes | {"n": COUNTED["n"]}, COUNTED["y"], COUNTED["w"], counts="n"),
+    ):
+        assert data == expected and data.schema == expected.schema
+
+
+@pytest.mark.parametrize(
+    ("counts", "message"),
+    [
+        ([1, 1.5, 1], "row 1 .* is 1.5"),
+        ([1, 1, -1], "row 2 .* is -1"),
+        ([None, 1, 1], "row 0 .* is nan"),
+        ([0, 0, 0], "All counts are zero"),
+        ([1, 1], "2 counts for 3 rows"),
+        ([1, 1, 10**12], "limit is 200,000,000 cells.*weight="),
+        ("y", "take it out of counts="),
+    ],
+)
+def test_bad_counts_are_refused(counts, message):
+    with pytest.raises(ValueError, match=message):
+        dt.dataset(COUNTED, "y", counts=counts)
+
+
+def test_a_float32_means_its_shortest_decimal():
+    chance = np.random.default_rng(0)
+    any_bits = chance.integers(0, 0x7F800000, 20_000).astype("u4").view("f4")
+    values = np.concatenate([any_bits, -any_bits, np.float32(2.0 ** np.arange(-149, 128))])
+    expected = [float(v) if v.is_integer() else float(str(v)) for v in values]
+    assert as_written(values).tolist() == expected
+
+
+@given(st.floats(allow_nan=False) | st.floats(width=32).map(lambda v: float(str(np.float32(v)))))
+def test_a_float32_cut_is_the_last_value_read_at_or_below_the_threshold(at):
+    cut = float32_cuts(np.array([at])).astype("f4")
+    if not np.isfinite(at):
+        assert_array_equal(cut, [at])
+        return
+    with np.errstate(over="ignore"):
+        assert as_written(cut) <= at < as_written(np.nextafter(cut, np.float32(np.inf)))

@@ -1,7 +1,7 @@
 """Why one row gets its answer."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
 import attrs
 
@@ -9,18 +9,16 @@ from dtree_fp._support.formatting import percent, plain
 from dtree_fp.display.conditions import Condition, Interval, describe, split_conditions
 from dtree_fp.display.conditions import conditions as conditions_of
 from dtree_fp.display.wording import answer_text, spread_of, value_text
-from dtree_fp.records.record import Record
-from dtree_fp.records.schema import is_missing
 from dtree_fp.tree.nodes import Node, Tree, check_tree
-from dtree_fp.tree.routing import cell, class_shares, classes, mixed_answer, next_steps
-from dtree_fp.tree.splits import Shares, Surrogates
+from dtree_fp.tree.routing import How, Turn, cells_for, mixed_answer, mixed_shares, turn_at
 from dtree_fp.tree.walks import TreePath
+from dtree_fp.tree.whole_schema import classes
 
-Row: TypeAlias = Mapping[Any, Any] | Record
+Row: TypeAlias = Any  # whatever `predict_one` takes
 
 
 @attrs.frozen
-class Step:
+class BranchTaken:
     """One branch that a row took, to the subtree at `path`.
 
     `how` is "test" if the row's `value` meets the `condition`. Otherwise the value was missing
@@ -32,7 +30,7 @@ class Step:
     path: TreePath
     condition: Condition
     value: Any
-    how: Literal["test", "default", "surrogate", "shared"]
+    how: How
     share: float
     stand_in: Condition | None = None
 
@@ -72,17 +70,17 @@ class Explanation:
 
     answer: Any
     probabilities: tuple[tuple[Any, float], ...]
-    steps: tuple[Step, ...]
+    steps: tuple[BranchTaken, ...]
     landings: tuple[Landing, ...]
     _spread: float = attrs.field(default=0.0, repr=False)
 
     def __str__(self) -> str:
         lines = []
         indents: list[int] = [0]  # for each depth; only a fork indents what follows it
-        events: list[Step | Landing] = [*self.steps, *self.landings]
+        events: list[BranchTaken | Landing] = [*self.steps, *self.landings]
         for event in sorted(events, key=lambda event: event.path):
             level = len(event.path)
-            if isinstance(event, Step):
+            if isinstance(event, BranchTaken):
                 indents[level:] = [indents[level - 1] + (event.how == "shared")]
                 lines.append("  " * indents[level - 1] + str(event))
             else:
@@ -97,6 +95,8 @@ class Explanation:
 def explain(tree: Tree, row: Row) -> Explanation:
     """The tests that a row passes, how its missing values are handled, and its answer.
 
+    `row` is anything that `predict_one` takes.
+
     >>> print(dt.explain(dt.id3(melons), {"纹理": "稍糊", "触感": None}))
     纹理 = 稍糊
     触感 = 硬滑 (missing: 80% of the row goes this way)
@@ -105,50 +105,38 @@ def explain(tree: Tree, row: Row) -> Explanation:
       -> 是 (1 row)
     mixed: 否 (是 20%, 否 80%)
     """
-    cells = row.features if isinstance(row, Record) else row
-    if not hasattr(cells, "keys"):
-        raise TypeError(f"A row is a mapping or a Record, not {type(row).__name__}.")
+    cells = cells_for(check_tree(tree), row)
     steps, ends = [], []
-    pending: list[tuple[Tree, Step | None]] = [(check_tree(tree), None)]
+    pending: list[tuple[Tree, BranchTaken | None]] = [(tree, None)]
     while pending:
         part, step = pending.pop()
         path, share = (step.path, step.share) if step else ((), 1.0)
         steps += [step] if step else []
-        onward = list(_steps_from(part, cells, path, share)) if isinstance(part, Node) else []
-        if not onward:
-            value = cell(cells, part.split.feature) if isinstance(part, Node) else None
-            ends.append(Landing(path, part, share, value))
-        pending += [(part.children[step.path[-1]], step) for step in reversed(onward)]
-    labels = classes(tree)
-    parts = [[end.share * p for p in class_shares(end.tree, labels)] for end in ends]
+        if isinstance(part, Node) and (turn := turn_at(part, tree, cells)).ways:
+            onward = reversed(list(_steps_from(part, turn, path, share)))
+            pending += [(part.children[step.path[-1]], step) for step in onward]
+        else:
+            ends.append(Landing(path, part, share, turn.value if part.children else None))
+    labels, landed = classes(tree), [(end.tree, end.share) for end in ends]
     return Explanation(
-        mixed_answer(tree, [(end.tree, end.share) for end in ends]),
-        tuple(zip(labels, map(sum, zip(*parts)))),
+        mixed_answer(tree, landed),
+        tuple(zip(labels, mixed_shares(landed, labels))) if labels else (),
         tuple(steps),
         tuple(ends),
         spread_of(tree),
     )
 
 
-def _steps_from(node: Node, row: Mapping[Any, Any], path: TreePath, share: float) -> Iterator[Step]:
-    value, taken = cell(row, node.split.feature), next_steps(node, row)
-    how: Any = "test" if node.split.branch(value) is not None else "default"
-    stand_in = None
-    if how == "default" and isinstance(node.missing, Shares) and len(taken) > 1:
-        how = "shared"
-    elif how == "default" and isinstance(node.missing, Surrogates) and taken:
-        for surrogate in node.missing.stand_ins:
-            side = surrogate.split.branch(cell(row, surrogate.split.feature))
-            if side is not None:
-                how, stand_in = "surrogate", split_conditions(surrogate.split)[side]
-                break
+def _steps_from(node: Node, turn: Turn, path: TreePath, share: float) -> Iterator[BranchTaken]:
     branches = conditions_of(node)
-    value = None if is_missing(value) else value
-    for child, part in taken:
-        only_missing = value is None and getattr(branches[child], "values", None) == ()
-        way: Any = "test" if only_missing and how == "default" else how
-        yield Step((*path, child), branches[child], value, way, share * part, stand_in)
+    for child, part in turn.ways:
+        condition, stand_in = branches[child], None
+        if turn.surrogate:
+            stand_in = split_conditions(turn.surrogate.split)[child ^ turn.surrogate.flipped]
+        only_missing = turn.value is None and getattr(condition, "values", None) == ()
+        how = "test" if only_missing and turn.how == "default" else turn.how
+        yield BranchTaken((*path, child), condition, turn.value, how, share * part, stand_in)
 
 
 def _unknown(value: Any) -> str:
-    return "missing" if is_missing(value) else f"{plain(value)}, not seen here"
+    return "missing" if value is None else f"{plain(value)}, not seen here"

@@ -3,48 +3,36 @@
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
+from uuid import UUID
 
 from dtree_fp.display.conditions import Condition, Interval, OneOf
+from dtree_fp.export.copied_source import definitions_for
 from dtree_fp.export.guards import Guard, has_forks, router, spell
 from dtree_fp.export.json_values import encode
-from dtree_fp.records.schema import as_datetime
+from dtree_fp.records import reading
+from dtree_fp.records.matching import reader_call
+from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Leaf, Tree, check_tree
-from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of
+from dtree_fp.tree.routing import CLASS_TIE, own_shares
+from dtree_fp.tree.whole_schema import schema_of
 
 _HEAD = '"""A decision tree. A row maps each feature to its value, or to None if missing."""\n'
 
 _VALUE = """
 def _value(row, name):
-    value = row[name if name in row else next((key for key in row if str(key) == name), name)]
-    if type(value).__name__ == "Interval":  # from pandas.cut, which the tree knows as text
-        return str(value)
-    if type(value).__name__ in ("float32", "float16") and not value.is_integer():
-        value = float(str(value))
-    try:
-        return None if value != value else value
-    except TypeError:  # pandas' NA
-        return None
+    return _READERS[name](cell_in(row, name))
 """
 
 _NUMBER = '''
 def _number(row, name):
     """NaN if the value is missing, so that it fails every comparison."""
     value = _value(row, name)
-    if isinstance(value, (str, bytes)):
-        raise ValueError(f"{name!r} must be a number or None, not {value!r}.")
-    return float("nan" if value is None else value)
+    return float("nan") if value is None else value
 '''
 
 _MOMENT = """
 def _moment(row, name):
-    value = _value(row, name)
-    if hasattr(value, "astype"):  # NumPy's datetime64
-        value = value.astype("datetime64[us]").item()
-    if not isinstance(value, datetime.date):
-        raise ValueError(f"{name!r} must be a date or None, not {value!r}.")
-    if not isinstance(value, datetime.datetime):
-        return datetime.datetime(value.year, value.month, value.day)
-    return value.astimezone(datetime.timezone.utc).replace(tzinfo=None) if value.tzinfo else value
+    return as_datetime(_value(row, name))
 """
 
 _LANDINGS = '''
@@ -120,14 +108,14 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
     if proba and not schema.classes:
         raise ValueError("The tree predicts numbers, so it has no probabilities. Leave out proba.")
     mixes, routing = proba or has_forks(tree), router(tree)
-    source = _Source()
+    source, position = _Source(), {label: index for index, label in enumerate(schema.classes)}
 
     def step(part: Tree, indent: str) -> Iterator[str | tuple[Tree, str]]:
         if isinstance(part, Leaf):
             answer = source.literal(part.value)
             if mixes and schema.classes:
-                shares = enumerate(class_shares(part, schema.classes))
-                answer += f", { ({index: share for index, share in shares if share}) }"
+                shares = {position[label]: share for label, share in own_shares(part).items()}
+                answer += f", {shares}"
             yield f"{indent}return {answer}\n"
             return
         route = routing(part)
@@ -149,8 +137,13 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
         labels, loss = source.literal(schema.classes), source.literal(schema.loss)
         constants = f"\nCLASSES = {labels}\nLOSS = {loss}\n"
     blocks += [helper for helper in (_NUMBER, _MOMENT, _VALUE) if helper in source.helpers]
-    imports = "".join(f"\nimport {name}" for name in sorted(source.imports))
+    blocks += source.readers(schema)
+    imports = "".join(f"\n{line}" for line in sorted(source.imports, key=_import_order))
     return "\n".join([_HEAD + (imports and imports + "\n") + constants, *blocks])
+
+
+def _import_order(line: str) -> tuple[bool, str]:
+    return line.startswith("from"), line
 
 
 class _Source:
@@ -159,21 +152,41 @@ class _Source:
     def __init__(self) -> None:
         self.helpers: set[str] = set()
         self.imports: set[str] = set()
+        self.features: set[str] = set()
+
+    def readers(self, schema: Schema) -> list[str]:
+        """The library's own code for reading cells, and a reader for each feature that is used."""
+        if not self.features:
+            return []
+        used = (column for column in schema.features if column.name in self.features)
+        calls = {column.name: reader_call(column, schema.notation) for column in used}
+        needed = ["cell_in", *(make.__name__ for make, _ in calls.values())]
+        definitions = definitions_for(reading, needed)
+        self.imports.update(each.source for each in definitions if each.is_import)
+        entries = "".join(
+            f"    {self.literal(name)}: {make.__name__}{self.literal(arguments)},\n"
+            for name, (make, arguments) in calls.items()
+        )
+        functions = [f"\n{each.source}\n" for each in definitions if not each.is_import]
+        return [*functions, f"\n_READERS = {{\n{entries}}}\n"]
 
     def literal(self, value: Any) -> str:
+        if isinstance(value, tuple):
+            return f"({', '.join(map(self.literal, value))}{',' * (len(value) == 1)})"
+        if isinstance(value, UUID):
+            self.imports.add("import uuid")
+            return f"uuid.UUID({UUID.__str__(value)!r})"
         return self._encoded(encode(value))
 
     def _encoded(self, item: Any) -> str:
         """From the JSON form, so that no object's own `repr` ever becomes code."""
-        if isinstance(item, list):
-            return f"({', '.join(map(self._encoded, item))}{',' * (len(item) == 1)})"
         if not isinstance(item, dict):
             kinds: tuple[Any, ...] = bool, int, float, str, type(None)
             return str(next(kind for kind in kinds if isinstance(item, kind)).__repr__(item))
         ((tag, text),) = item.items()
         if tag in ("float", "bytes"):
             return f"float({text!r})" if tag == "float" else repr(bytes.fromhex(text))
-        self.imports.add("decimal" if tag == "decimal" else "datetime")
+        self.imports.add("import decimal" if tag == "decimal" else "import datetime")
         if tag == "decimal":
             return f"decimal.Decimal({text!r})"
         if tag == "microseconds":
@@ -189,6 +202,7 @@ class _Source:
 
     def _condition(self, condition: Condition, holds: bool = True) -> str:
         self.helpers.add(_VALUE)
+        self.features.add(condition.feature)
         cell = f"(row, {self.literal(condition.feature)})"
         if isinstance(condition, OneOf):
             values = (*condition.values, *[None] * condition.missing)
@@ -202,7 +216,7 @@ class _Source:
         sign, at = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         if isinstance(at, date):
             self.helpers.add(_MOMENT)
-            test = f"_moment{cell} {sign} {self.literal(as_datetime(at))}"
+            test = f"_moment{cell} {sign} {self.literal(reading.as_datetime(at))}"
         elif at is None:
             return "True" if condition.missing else f"_value{cell} is not None"
         else:

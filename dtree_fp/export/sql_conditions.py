@@ -15,7 +15,7 @@ from dtree_fp.export.sql_cells import READINGS
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.cells import EXACT
 from dtree_fp.records.files.cell_text import NUMBER_MARKS
-from dtree_fp.records.matching import _meaning as meaning
+from dtree_fp.records.reading import meaning_of
 from dtree_fp.records.schema import Schema, as_datetime
 
 _NUMERIC = (int, float, Decimal)
@@ -142,7 +142,7 @@ class Conditions:
         self._sql.check_one_type(levels, f"The categories of {feature!r}")
         return {
             alike[0]: number
-            for number, alike in groupby(meaning, levels).items()
+            for (_, number), alike in groupby(meaning_of, levels).items()
             if isinstance(number, _NUMERIC) and len(alike) == 1 and isinstance(alike[0], str)
         }
 

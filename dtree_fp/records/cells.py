@@ -1,17 +1,21 @@
 """A column from any library, reduced to one of two forms: a NumPy array, or coded labels."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from datetime import datetime
 from types import NoneType
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import attrs
 import numpy as np
 
 from dtree_fp._support import Array
 from dtree_fp.records.precision import as_written, is_narrow
-from dtree_fp.records.record import plain
-from dtree_fp.records.schema import MISSING, as_datetime, in_class_order
+from dtree_fp.records.reading import as_datetime, plain
+from dtree_fp.records.schema import MISSING, in_class_order
+
+if TYPE_CHECKING:
+    import narwhals as nw
 
 EXACT = 2**53  # floats hold every whole number up to here
 _FEW = 512  # up to this many values, a dict beats NumPy's set-up cost
@@ -189,8 +193,11 @@ def _from_numpy(values: Array, name: str) -> Cells:
     return values
 
 
-def arrow_numbers(array: Any, dtype: Any) -> Array:
-    """An Arrow array of `dtype` with NaN or MISSING for null; its own `to_numpy` loads pandas."""
+def arrow_numbers(array: Any, dtype: Any, gap: Any = None) -> Array:
+    """An Arrow array as `dtype`, with NaN, MISSING or `gap` for null.
+
+    Its own `to_numpy` would load pandas.
+    """
     if not len(array):
         return np.empty(0, dtype)
     known, data = array.buffers()
@@ -198,78 +205,122 @@ def arrow_numbers(array: Any, dtype: Any) -> Array:
     values = np.frombuffer(data, dtype, stop)[start:]
     if not array.null_count:
         return values
+    if gap is None:
+        gap = np.nan if values.dtype.kind == "f" else MISSING
     bits = np.unpackbits(np.frombuffer(known, np.uint8), count=stop, bitorder="little")[start:]
-    return np.where(bits.view(bool), values, np.nan if values.dtype.kind == "f" else MISSING)
+    return np.where(bits.view(bool), values, gap)
+
+
+def _arrow_amounts(array: Any) -> Array | None:
+    """An Arrow array of numbers or times in NumPy's types, if they can hold it exactly."""
+    import pyarrow as pa
+
+    kind = array.type
+    if pa.types.is_date(kind):
+        days = arrow_numbers(array.cast(pa.date32()).cast(pa.int32()).cast(pa.float64()), float)
+        return days.astype("datetime64[D]")
+    if pa.types.is_timestamp(kind):
+        return arrow_numbers(array, f"datetime64[{kind.unit}]", np.datetime64("NaT", kind.unit))
+    if pa.types.is_duration(kind):
+        return arrow_numbers(array, f"timedelta64[{kind.unit}]", np.timedelta64("NaT", kind.unit))
+    if pa.types.is_floating(kind):
+        return arrow_numbers(array, f"float{kind.bit_width}")
+    if pa.types.is_integer(kind):
+        values = arrow_numbers(array, str(kind), np.nan)
+        return None if array.null_count and (np.abs(values) >= EXACT).any() else values
+    return None
 
 
 def _from_arrow(column: Any, name: str) -> Cells:
     import pyarrow as pa
 
     kind, types = column.type, pa.types
-    if types.is_date64(kind):  # NumPy would take its milliseconds for a time of day
-        column = column.cast(pa.date32())
-    if types.is_nested(kind) or types.is_null(kind) or types.is_decimal(kind):
+    is_opaque = isinstance(kind, pa.BaseExtensionType) or types.is_nested(kind)
+    if is_opaque or types.is_null(kind) or types.is_decimal(kind):
         return _from_objects(column.to_pylist(), name)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_temporal(kind):
-        values = column.to_numpy(zero_copy_only=False)
-        if not (types.is_integer(kind) and column.null_count and (np.abs(values) >= EXACT).any()):
-            return _from_numpy(values, name)
-    coded = column if types.is_dictionary(kind) else column.dictionary_encode()
-    if isinstance(coded, pa.ChunkedArray):
-        coded = coded.combine_chunks()
+        column = _in_one_piece(column)
+        if (amounts := _arrow_amounts(column)) is not None:
+            return _from_numpy(amounts, name)
+    coded = _in_one_piece(column if types.is_dictionary(kind) else column.dictionary_encode())
     found = coded.dictionary
-    found = (
-        found.to_numpy(zero_copy_only=False) if types.is_floating(found.type) else found.tolist()
-    )
-    levels = tuple(map(_level, found))
+    levels = tuple(map(_level, found if types.is_floating(found.type) else found.to_pylist()))
     labels = Labels(arrow_numbers(coded.indices.cast("int32"), np.int32), levels).renamed(levels)
     if types.is_dictionary(kind):
         return attrs.evolve(labels, declared="ordered" if kind.ordered else "labels")
     return labels
 
 
-def _from_pandas(column: Any, name: str) -> Cells:
-    dtype = column.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _from_numpy(column.to_numpy(), name)
-    if dtype.name == "category":
-        held = getattr(column, "array", column)
-        levels = tuple(map(_level, held.categories.array))
-        return Labels(held.codes, levels, "ordered" if dtype.ordered else "category")
-    if hasattr(dtype, "pyarrow_dtype") or dtype.kind in "iufM":
-        import pyarrow as pa
+def _in_one_piece(column: Any) -> Any:
+    import pyarrow as pa
 
-        if not hasattr(dtype, "fill_value"):  # Arrow has no sparse arrays
-            return _from_arrow(pa.array(column), name)
-    try:
-        if dtype.kind != "O" or dtype.name != "object" or isinstance(column.array[0], str):
+    if not isinstance(column, pa.ChunkedArray):
+        return column
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
+def _from_pandas(series: "nw.Series[Any]", name: str) -> Cells:
+    """pandas has types that Arrow lacks, and holds the commonest in NumPy's arrays already."""
+    import pandas as pd
+
+    column = series.to_native()
+    dtype = column.dtype
+    if isinstance(dtype, pd.SparseDtype) or (isinstance(dtype, np.dtype) and dtype.kind != "O"):
+        return _from_numpy(column.to_numpy(), name)
+    if isinstance(dtype, pd.CategoricalDtype):
+        levels = tuple(map(_level, dtype.categories.array))
+        return Labels(column.array.codes, levels, "ordered" if dtype.ordered else "category")
+    if isinstance(dtype, pd.ArrowDtype) or dtype.kind in "iufM":
+        return _from_arrow(series.to_arrow(), name)
+    # Unhashable cells, or none: the general route has the answer for both.
+    with suppress(TypeError, IndexError):
+        if dtype.name != "object" or isinstance(column.array[0], str):
             codes, found = column.factorize()
             levels = tuple(map(_level, found.tolist()))
             return Labels(codes, levels).renamed(levels)
-    except (TypeError, IndexError):
-        pass  # unhashable cells, or none: the general route has the answer for both
     return _from_objects(column.tolist(), name)
 
 
+def _from_series(series: "nw.Series[Any]", name: str) -> Cells:
+    import narwhals as nw
+
+    if series.implementation.is_pandas():
+        return _from_pandas(series, name)
+    if series.implementation.is_pyarrow():
+        return _from_arrow(series.to_native(), name)
+    if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # Arrow has no such types
+        return _from_objects(series.to_list(), name)
+    cells = _from_arrow(series.to_arrow(), name)
+    if isinstance(cells, Labels) and series.dtype == nw.Enum:  # older polars does not tell Arrow
+        return attrs.evolve(cells, declared="ordered")
+    return cells
+
+
+def narwhals_view(source: Any) -> Any:
+    """A data frame or a column of any library as narwhals shows it, and anything else as it is."""
+    import narwhals as nw
+
+    # narwhals knows only the main column type of each library. These look-ups import nothing.
+    pd, pa = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
+    if pd and isinstance(source, pd.Index | pd.api.extensions.ExtensionArray):
+        source = pd.Series(source)
+    elif pa and isinstance(source, pa.Array):
+        source = pa.chunked_array([source])
+    return nw.from_native(source, allow_series=True, pass_through=True)
+
+
 def cells_of(column: Any, name: str) -> Cells:
-    """A list, an array, or a column of pandas, polars or Arrow, taken by position."""
+    """A list, an array, or a column of a data frame, taken by position."""
     if isinstance(column, Labels):
         return column
     if isinstance(column, np.ndarray):
         return _from_numpy(np.asarray(column) if isinstance(column, np.matrix) else column, name)
-    if isinstance(column, list | tuple):
+    if isinstance(column, list | tuple | range):
         return _from_objects(column, name)
-    if hasattr(column, "factorize"):
-        return _from_pandas(column, name)
-    if hasattr(column, "dictionary_encode"):
-        return _from_arrow(column, name)
-    if hasattr(column, "to_arrow") and hasattr(column, "dtype"):
-        if str(column.dtype).endswith("Int128"):  # Arrow has no such type
-            return _from_objects(column.to_list(), name)
-        cells = _from_arrow(column.to_arrow(), name)
-        # Older polars does not tell Arrow that an Enum is ordered.
-        is_enum = isinstance(cells, Labels) and type(column.dtype).__name__ == "Enum"
-        return attrs.evolve(cells, declared="ordered") if is_enum else cells  # type: ignore[misc]
+    import narwhals as nw
+
+    if isinstance(series := narwhals_view(column), nw.Series):
+        return _from_series(series, name)
     if hasattr(column, "__array__") and isinstance(column, Collection):
         return _from_numpy(np.asarray(column), name)
     if isinstance(column, str | bytes | Mapping | Set) or not isinstance(column, Iterable):

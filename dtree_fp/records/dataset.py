@@ -1,6 +1,7 @@
 """A tuple of records, held as columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from html import escape
 from itertools import chain, repeat
 from operator import index
 from typing import Any, NoReturn, overload
@@ -10,8 +11,10 @@ import numpy as np
 from toolz import unique
 
 from dtree_fp._support import Array, collector_paused, make_many, read_only
+from dtree_fp._support.tabular import table_html, table_text
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import cells_of
+from dtree_fp.records.dataset_table import DatasetTable
 from dtree_fp.records.from_records import encode_records, partial_shares, remembered_schemas
 from dtree_fp.records.kinds import Encoded
 from dtree_fp.records.precision import as_written
@@ -182,6 +185,27 @@ class Dataset(Sequence[Record]):
             self.schema, self.features, self.targets, checked, self.extras, self.shares
         )
 
+    def to_frame(self, library: Any = "pandas") -> Any:
+        """The rows as a data frame of "pandas", "polars" or "pyarrow".
+
+        It has the features, the extra columns, "weight" unless every weight is 1, and the target.
+
+        >>> melons.select("色泽")[:2].to_frame("pyarrow").to_pydict()
+        {'色泽': ['青绿', '乌黑'], '好瓜': ['是', '是']}
+        """
+        return self._table().to_frame(library)
+
+    def _table(self) -> DatasetTable:
+        features, extras = self._by_name()
+        columns = features | extras
+        added = [(Column("weight"), self.weights)] if (self.weights != 1).any() else []
+        for column, values in [*added, (self.schema.target, self.targets)]:
+            name = column.name
+            while name in columns or (name == self.schema.target.name and values is self.weights):
+                name += "_"
+            columns[name] = attrs.evolve(column, name=name), values
+        return DatasetTable(list(columns.values()))
+
     def _by_name(self) -> tuple[dict[str, Encoded], dict[str, Encoded]]:
         return (
             {c.name: (c, values) for c, values in zip(self.schema.features, self.features)},
@@ -290,6 +314,12 @@ class Dataset(Sequence[Record]):
         counts = ", ".join(f"{count:,} {what}{'s' * (count != 1)}" for what, count in sizes.items())
         return f"<Dataset: {counts}, target {self.schema.target.name!r}>"
 
+    def __str__(self) -> str:
+        return f"{self!r}\n{table_text(self._table().in_short())}"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self))}</p>\n{table_html(self._table().in_short())}"
+
 
 def _arrays(data: Dataset) -> tuple[Array, ...]:
     shares = np.ones(len(data)) if data.shares is None else data.shares
@@ -350,6 +380,6 @@ def as_dataset(data: Iterable[Record]) -> Dataset:
     if not all(issubclass(kind, Record) for kind in set(map(type, records))):
         raise TypeError(
             f"This {type(data).__name__} is not a Dataset or a tuple of Records. Make one with "
-            "dt.dataset(table, target=...), dt.from_arrays(X, y) or dt.read_csv(path)."
+            "dt.dataset(table, target=...), dt.from_arrays(X, y) or dt.read(path)."
         )
     return assemble(*encode_records(records), origin=next(iter(remembered_schemas(records)), None))

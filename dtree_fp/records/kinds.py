@@ -1,6 +1,6 @@
 """Deciding what a column is, and moving between its values and the array that holds them."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -10,6 +10,7 @@ import attrs
 import numpy as np
 
 from dtree_fp._support import Array, filled
+from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp.records.cells import EXACT, Cells, Labels, as_classes, as_labels, cells_of
 from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import MAX_CLASSES, MISSING, Column
@@ -25,20 +26,27 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real | Decimal) and not isinstance(value, bool)
 
 
-def check_exact(values: Any, name: str) -> None:
+def check_exact(values: Iterable[Any], name: str) -> None:
     """Refuse whole numbers that floats would merge."""
     for value in values:
         if isinstance(value, int) and abs(value) > EXACT:
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} holds {value}, and whole numbers beyond 2**53 cannot be told "
-                "apart as floats. Subtract an offset, or list it in categorical= or ignore=."
+                "apart as floats. Subtract an offset, or list it in ",
+                Option("categorical"),
+                " or ",
+                Option("ignore"),
+                ".",
             )
 
 
-def as_floats(values: Array, name: str) -> Array:
-    """Numbers as they are held: float32 as it is, and all else as float64. It may not be a copy."""
+def check_exact_array(values: Array, name: str) -> None:
     if values.dtype.kind in "iu" and values.itemsize == 8 and values.size:
         check_exact((int(values.min()), int(values.max())), name)
+
+
+def as_floats(values: Array) -> Array:
+    """Numbers as they are held: float32 as it is, and all else as float64. It may not be a copy."""
     if values.dtype.kind == "f" and values.itemsize == 4:
         return values.astype(np.float32, copy=False)
     return as_written(values)
@@ -67,7 +75,8 @@ def _infer(name: str, cells: Cells) -> Encoded:
         if cells.dtype.kind == "b":
             return _coded(name, as_labels(cells))
         if cells.dtype.kind != "M":
-            return Column(name), _own(as_floats(cells, name), cells)
+            check_exact_array(cells, name)
+            return Column(name), _own(as_floats(cells), cells)
         column = Column(name, "date" if np.datetime_data(cells.dtype)[0] in "YMWD" else "datetime")
         return column, moments_as_floats(cells, column.kind)
     levels = cells.levels
@@ -155,9 +164,12 @@ def _check_unmixed(column: Column) -> None:
     for first in (value for value in examples if is_number(value) or isinstance(value, date)):
         same = is_number if is_number(first) else lambda value: isinstance(value, date)
         other = next(value for value in examples if not same(value))
-        raise ValueError(
-            f"Column {column.name!r} mixes values such as {first!r} with {other!r}. Use None for "
-            f"a missing value, or pass categorical=[{column.name!r}] if they are all labels."
+        raise InputError(
+            f"Column {column.name!r} mixes values such as {first!r} with {other!r}. ",
+            Wording("Use None for", "Leave a cell blank for"),
+            " a missing value, or pass ",
+            Option("categorical", [column.name]),
+            " if they are all labels.",
         )
 
 

@@ -1,48 +1,16 @@
 """One row of a table, as an immutable value."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from datetime import date, datetime, time
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import repeat
-from operator import attrgetter, methodcaller
+from operator import attrgetter
 from typing import Any
 
 import attrs
-import numpy as np
-from toolz import identity
 
 from dtree_fp._support import make_many
-from dtree_fp.records.schema import Schema, as_datetime, is_missing
-
-_NEVER_MISSING = frozenset({str, int, bool})
-
-
-def _start_of(period: Any) -> date:
-    start: datetime = plain(period.start_time)
-    return start if start.time() != time() else start.date()
-
-
-_PANDAS: dict[str, Callable[[Any], Any]] = {
-    "Timestamp": methodcaller("to_pydatetime", warn=False),
-    "Period": _start_of,
-    "Interval": str,
-}
-
-
-def plain(value: Any) -> Any:
-    """A value as Python's own type, with None for every spelling of missing."""
-    if type(value) in _NEVER_MISSING:
-        return value
-    if isinstance(value, np.datetime64) and not np.isnat(value):
-        moment = as_datetime(value)
-        return moment.date() if np.datetime_data(value.dtype)[0] in "YMWD" else moment
-    if isinstance(value, np.float32 | np.float16) and not value.is_integer():
-        value = float(str(value))
-    elif isinstance(value, np.generic):
-        value = value.item()
-    elif type(value).__module__.startswith("pandas") and not is_missing(value):
-        return _PANDAS.get(type(value).__name__, identity)(value)
-    return None if is_missing(value) else value
+from dtree_fp.records.reading import plain
+from dtree_fp.records.schema import Schema
 
 
 @lru_cache(maxsize=64)

@@ -1,13 +1,15 @@
 """What the columns of a table are, and how their values are held in arrays."""
 
 from collections.abc import Hashable, Iterable
-from datetime import UTC, date, datetime, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import attrs
-import numpy as np
+
+from dtree_fp.records.reading import as_datetime as as_datetime
+from dtree_fp.records.reading import is_missing as is_missing
 
 Kind: TypeAlias = Literal["number", "date", "datetime", "category", "ordered", "whole"]
 
@@ -16,23 +18,6 @@ UNSEEN = -2  # the code of a category that is not among a column's levels
 MAX_CLASSES = 10_000
 
 _EPOCH = datetime(1970, 1, 1)
-
-
-def is_missing(value: Any) -> bool:
-    """Whether a value is None, NaN, NaT or pandas' NA."""
-    try:
-        return value is None or bool(value != value)
-    except TypeError:  # pandas' NA has no truth value
-        return True
-
-
-def as_datetime(value: date | np.datetime64) -> datetime:
-    """A date or time as a plain datetime: midnight for a date, and UTC where it has a zone."""
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]").astype(datetime)
-    if not isinstance(value, datetime):
-        return datetime(value.year, value.month, value.day)
-    return value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value
 
 
 def in_class_order(labels: Iterable[Any]) -> tuple[Hashable, ...]:

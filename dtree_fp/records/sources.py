@@ -216,8 +216,7 @@ def _number_columns(width: int) -> tuple[Column, ...]:
 
 
 def _transposed(X: Array) -> Array:
-    if X.dtype.kind in "iu" and X.itemsize == 8:
-        kinds.check_exact((int(X.min()), int(X.max())), "X")
+    kinds.check_exact_array(X, "X")
     if X.dtype.kind == "f" and X.itemsize == 2:
         X = as_written(X)
     is_float32 = X.dtype.kind == "f" and X.itemsize == 4

@@ -16,8 +16,11 @@ import numpy as np
 
 from dtree_fp._support import Array
 from dtree_fp._support.errors import InputError, Option, Wording
-from dtree_fp.records.cells import Cells, cells_of, taken
+from dtree_fp.records.cells import Cells, cells_of, narwhals_view, taken
 from dtree_fp.records.record import Record, aligned_values
+from dtree_fp.records.schema import Notation
+
+_NONE_FOR_MISSING = Wording(", with None for missing")
 
 
 @attrs.frozen(eq=False)
@@ -29,6 +32,7 @@ class Table:
     read: Callable[[int], Any] = attrs.field(repr=False)
     named: bool = True
     owned: bool = False  # nobody else holds the arrays, so they need no copying
+    notation: Notation = attrs.field(default=Notation(), kw_only=True)  # of its text
     _positions: dict[str, int] = attrs.field(init=False, repr=False)
 
     @_positions.default
@@ -48,11 +52,24 @@ class Table:
     def cells(self, name: str) -> Cells:
         cells = cells_of(self.read(self._positions[name]), name)
         if len(cells) != self.length:
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} has {len(cells)} values, but {self.names[0]!r} has "
-                f"{self.length}. Give every column one value a row, with None for missing."
+                f"{self.length}. Give every column one value a row",
+                _NONE_FOR_MISSING,
+                ".",
             )
         return cells
+
+    def by_position(self, names: Sequence[str]) -> "Table":
+        """With a tree's feature names, if it has no names of its own and the tree has an order."""
+        if self.named or not names:
+            return self
+        if len(self.names) != len(names):
+            raise ValueError(
+                f"The rows have {len(self.names)} columns, but the tree was grown on "
+                f"{len(names)}. Give all its features in order, or a table with column names."
+            )
+        return attrs.evolve(self, names=tuple(names), named=True)
 
     def take(self, rows: Array) -> "Table":
         """The table of the rows at some positions."""
@@ -122,9 +139,11 @@ def _of_sequences(rows: Sequence[Any], names: Sequence[str] | None = None) -> Ta
     width = len(rows[0])
     if len(set(map(len, rows))) > 1:
         at = next(index for index, row in enumerate(rows) if len(row) != width)
-        raise ValueError(
+        raise InputError(
             f"Row {at} has {len(rows[at])} values, but row 0 has {width}. "
-            "Give every row the same columns, with None for missing."
+            "Give every row the same columns",
+            _NONE_FOR_MISSING,
+            ".",
         )
     flat = cache(lambda: list(chain.from_iterable(rows)))
     shown = made_up_names(width) if names is None else tuple(names)
@@ -148,6 +167,15 @@ def _of_fields(rows: Sequence[Any], keys: Sequence[Any], getter: Callable[[Any],
     return Table(tuple(map(str, keys)), len(rows), read)
 
 
+def field_names(row: Any) -> Sequence[str]:
+    """The fields of an attrs instance, a dataclass or a named tuple; none for anything else."""
+    if attrs.has(type(row)):
+        return [field.name for field in attrs.fields(type(row))]
+    if dataclasses.is_dataclass(row):
+        return [field.name for field in dataclasses.fields(row)]
+    return getattr(row, "_fields", ())
+
+
 def _of_rows(rows: Sequence[Any]) -> Table:
     if not rows:
         return Table((), 0, [].__getitem__)
@@ -159,18 +187,38 @@ def _of_rows(rows: Sequence[Any]) -> Table:
             return _of_sequences(values, tuple(first))
         same = set(map(len, rows)) == {len(first)}
         return _of_fields(rows, list(first if same else dict.fromkeys(chain(*rows))), itemgetter)
-    if attrs.has(type(first)):
-        return _of_fields(rows, [field.name for field in attrs.fields(type(first))], attrgetter)
-    if dataclasses.is_dataclass(first):
-        return _of_fields(rows, [field.name for field in dataclasses.fields(first)], attrgetter)
-    if hasattr(first, "_fields"):
-        return _of_fields(rows, first._fields, attrgetter)
+    if names := field_names(first):
+        return _of_fields(rows, names, attrgetter)
     if all(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, rows))):
         return _of_sequences(rows)
     raise TypeError(
         f"A row must be a dict, a list, a named tuple, a dataclass or an attrs instance, not "
         f"{first!r}. Put a single row in a list: [row]."
     )
+
+
+def _of_frame(source: Any) -> Table | None:
+    """A data frame of any library that narwhals knows, or that can hand over Arrow data."""
+    import narwhals as nw
+
+    try:
+        frame = narwhals_view(source)
+    except nw.exceptions.DuplicateError as error:
+        counts = " ".join(str(error).split())
+        raise ValueError(f"Columns share a name, so rename all but one. {counts}.") from None
+    if isinstance(frame, nw.DataFrame):
+        keys = frame.columns
+        return Table(tuple(map(str, keys)), len(frame), lambda at: frame.get_column(keys[at]))
+    if isinstance(frame, nw.Series):
+        raise TypeError("A table is needed, not one Series. Pass a data frame instead.")
+    if isinstance(frame, nw.LazyFrame) and not frame.implementation.is_duckdb():
+        method = "compute" if frame.implementation.is_dask() else "collect"
+        raise TypeError(f"This table is lazy. Pass table.{method}() instead.")
+    if hasattr(source, "__arrow_c_stream__"):
+        import pyarrow as pa
+
+        return _of_frame(pa.table(source))
+    return None
 
 
 def table_of(source: Any) -> Table:
@@ -185,23 +233,16 @@ def table_of(source: Any) -> Table:
         return _of_mapping(source)
     if isinstance(source, str | bytes | os.PathLike):
         raise TypeError(f"A table is needed, not the text {source!r}. Use dt.read_csv for a file.")
-    for method in ("collect", "compute"):
-        if hasattr(type(source), method):
-            raise TypeError(f"This table is lazy. Pass table.{method}() instead.")
-    if hasattr(type(source), "column_names"):
-        return _of_columns(source, source.column_names, len(source))
-    if hasattr(source, "iloc") or hasattr(source, "get_column"):
-        if not hasattr(source, "columns"):
-            raise TypeError("A table is needed, not one Series. Pass a data frame instead.")
-        return _of_columns(source, source.columns, len(source))
-    if hasattr(source, "__arrow_c_stream__"):
-        import pyarrow as pa
-
-        return table_of(pa.table(source))
+    if isinstance(source, list | tuple):
+        return _of_rows(source)
+    if (table := _of_frame(source)) is not None:
+        return table
+    if hasattr(type(source), "compute"):
+        raise TypeError("This array is lazy. Pass array.compute() instead.")
     if hasattr(source, "__array__"):
         return _of_array(np.asarray(source))
     if isinstance(source, Iterable):
-        return _of_rows(source if isinstance(source, list | tuple) else list(source))
+        return _of_rows(list(source))
     raise TypeError(
         f"A {type(source).__name__} is not a table. "
         "Pass a data frame, a dict of columns, a 2-D array or a list of rows."

@@ -35,7 +35,8 @@ def labelled_rows(schema: Schema, rows: Any) -> Dataset:
         return rows
     if isinstance(rows, list | tuple) and (not rows or isinstance(rows[0], Record)):
         return as_dataset(rows)
-    table, name = _named(table_of(rows), schema), schema.target.name
+    table = attrs.evolve(_named(table_of(rows), schema), notation=schema.notation)
+    name = schema.target.name
     check_rows(table.length)
     if name not in table:
         advice = Wording(" (name another with dt.dataset(rows, target=...))")
@@ -63,8 +64,8 @@ def _named(table: Table, schema: Schema) -> Table:
 def _feature(table: Table, column: Column) -> Encoded:
     cells = table.cells(column.name)
     if not column.is_coded:
-        return kinds.unbinned(column), np.array(match_cells(cells, column))
-    labels = respelt(as_labels(cells).as_they_appear(), column)
+        return kinds.unbinned(column), np.array(match_cells(cells, column, table.notation))
+    labels = respelt(as_labels(cells).as_they_appear(), column, table.notation)
     wider = attrs.evolve(column, levels=tuple(dict.fromkeys(column.levels + labels.levels)))
     return wider, np.array(match_cells(labels, wider))
 
