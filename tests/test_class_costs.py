@@ -54,8 +54,17 @@ def test_recipes_apply_and_keep_class_weights_once(recipe):
     assert dict(zip(dt.classes(tree), tree.schema.class_weight)) == factors
 
 
-def test_a_branch_that_is_grown_again_keeps_the_balance_of_the_whole():
-    fit = partial(dt.grow, score=dt.gini_gain, class_weight="balanced")
+def test_a_forced_split_keeps_a_loss_that_its_grower_lacks():
+    assert dt.force_split(
+        COSTLY(CARDS), (), COSTLY(CARDS).split, CARDS, partial(dt.grow, score=dt.gini_gain)
+    ) == COSTLY(CARDS)
+
+
+@pytest.mark.parametrize(
+    "grow", [partial(dt.grow, score=dt.gini_gain), partial(dt.cart, prune=False, missing="learn")]
+)
+def test_a_branch_that_is_grown_again_keeps_the_balance_of_the_whole(grow):
+    fit = partial(grow, class_weight="balanced")
     tree = fit(noisy(1, gaps=0))
     forced = dt.force_split(tree, (1,), tree.children[1].split, noisy(1, gaps=0), fit)
     assert shape(forced) == shape(tree)

@@ -32,13 +32,14 @@ def _likeness(one: Hashable, two: Hashable) -> float:
     return SequenceMatcher(None, str(one).casefold(), str(two).casefold()).ratio()
 
 
-def _could_be_absent(name: Hashable, unnamed: list[Hashable], target: Column) -> bool:
+def _could_be_absent(name: Hashable, unnamed: list[Hashable], target: Column, option: str) -> bool:
     """Whether a name that is no class reads as one that the rows lack, and not as a typo."""
     labels = target.levels
     if not any(isinstance(label, str) for label in labels):
         return not isinstance(name, str)
     # A dataset's folds keep all its labels. An estimator, which declares an order, sees only one.
-    if target.kind != "ordered" or not isinstance(name, str):
+    # There, a class_weight must name every class, as in scikit-learn; a loss seldom does.
+    if option != "loss" or target.kind != "ordered" or not isinstance(name, str):
         return False
     closest = max(unnamed, key=partial(_likeness, name))
     usual = (_likeness(label, closest) for label in labels if label != closest)
@@ -55,8 +56,7 @@ def _check_names(named: Collection[Hashable], target: Column, option: str) -> No
             f"{option} names {name!r}, but the classes are {labels[:20]}. Use one of those. "
             f"If it is a class that these rows lack, name every class in {option}."
         )
-        # For class_weight this is scikit-learn's rule. A loss names pairs, and seldom all of them.
-        if option != "loss" or not _could_be_absent(name, unnamed, target):
+        if not _could_be_absent(name, unnamed, target, option):
             raise ValueError(message)
         warnings.warn(message, stacklevel=2)
 

@@ -9,6 +9,7 @@ from dtree_fp.builders.build import build, partition
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.inspection import rows_at
 from dtree_fp.builders.options import MissingPolicy
+from dtree_fp.builders.refit import refit
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.targets import labelled_rows
 from dtree_fp.scores.statistic import class_weights, moments
@@ -57,6 +58,10 @@ def force_split(
     node = with_children(stump, tuple(check_tree(grow(part)) for part in parts))
     own = check_tree(grow(rows))  # only `grow` knows its statistic and its costs
     node = attrs.evolve(node, value=own.value, stats=own.stats, schema=own.schema)
+    if schema.loss and own.schema and not own.schema.loss and own.schema.classes == schema.classes:
+        # `grow` was not told of the tree's loss, which must still decide the labels.
+        costly = attrs.evolve(node, schema=attrs.evolve(own.schema, loss=schema.loss))
+        return replace_at(tree, steps, refit(costly, rows))
     return replace_at(tree, steps, node)
 
 

@@ -46,6 +46,8 @@ def _snapped_cuts(flat: Flat, data: Dataset) -> Array:
 def _with_cuts(tree: Tree, flat: Flat, cuts: Array) -> Tree:
     tests = flat.first_test[flat.preorder[flat.branches[flat.preorder] > 0]]
     moved = np.where(cuts == flat.tests.at, np.nan, cuts)
+    if np.isnan(moved).all():
+        return tree
     pending = list(zip(flat.tests.feature[tests].tolist(), moved[tests].tolist()))
 
     def snapped(node: Node, children: tuple[Tree, ...]) -> Tree:

@@ -13,13 +13,12 @@ from dtree_fp.recipes._options import check_options
 
 def _size(data: dt.Dataset, options: dt.GrowOptions) -> tuple[float, float]:
     """How many rows there are, and their total weight once the class weights are in it."""
-    weights = data.weights
-    if (class_weight := options.get("class_weight")) is not None:
-        root = dt.grow(data.select([]), dt.gini_gain, class_weight=class_weight)
-        assert root.schema and root.schema.class_weight
-        weights = weights * np.take(root.schema.class_weight, data.targets)
-    shares = 1 if data.shares is None else data.shares
-    return float(((weights > 0) * shares).sum()), float(weights.sum())
+    class_weight = options.get("class_weight")
+    if class_weight is None and data.shares is None:
+        return float(np.count_nonzero(data.weights)), float(data.weights.sum())
+    root = dt.grow(data.select([]), dt.gini_gain, class_weight=class_weight).stats
+    assert root is not None
+    return root.rows, root.weight
 
 
 def c45(
