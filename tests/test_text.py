@@ -110,6 +110,7 @@ def test_a_share_of_weight_says_so(weights, class_weight):
     data = dt.dataset(table | {"w": weights}, target="y", weight="w")
     for text in every_display(dt.grow(data, dt.gini_gain, class_weight=class_weight)):
         assert "2 rows, 75% by weight" in text
+        assert "(bars by weight)" in text or not text.startswith("<svg")
     for text in every_display(dt.grow(dt.dataset(table), dt.gini_gain)):
         assert "2 rows, 50%" in text
         assert "weight" not in text.replace("font-weight", "")
@@ -133,6 +134,13 @@ def test_a_category_that_is_unlisted_above_arrives_with_the_missing_values(missi
     tree = dt.Node(dt.Subset("x", ["a", "b"], ["c"]), (inner, dt.Leaf("C")), missing=missing)
     assert str(tree).splitlines()[2] == f"│  ├─ {listed}: A"
     assert dt.predict_one(tree, {"x": "new"}) == "AC"[missing]
+
+
+def test_surrogates_are_listed_in_turn_and_without_what_is_ruled_out():
+    splits = dt.Subset("x", ["a", "c"], ["b"]), dt.Threshold("z", 5)
+    inner = stump(dt.Threshold("w", 1), dt.Surrogates(map(dt.Surrogate, splits), 0))
+    tree = dt.Node(dt.Subset("x", ["a", "b"], ["c"]), (inner, dt.Leaf("C")), missing=0)
+    assert "w <= 1 [if missing: x = a; else z <= 5; else here]" in dt.to_text(tree, missing=True)
 
 
 def test_rules_print_one_to_a_line_and_make_a_frame():

@@ -9,8 +9,8 @@ from toolz import concat
 
 from dtree_fp._support import check_whole
 from dtree_fp._support.formatting import counted, plain
-from dtree_fp.display.branches import EVERYTHING, Reach, branches
-from dtree_fp.display.conditions import comparison, describe, missing_notes
+from dtree_fp.display.branches import EVERYTHING, Reach, branches, missing_notes
+from dtree_fp.display.conditions import comparison, describe
 from dtree_fp.display.explanations import Explanation, Row, explain
 from dtree_fp.display.placement import wrapped
 from dtree_fp.display.text import hidden_text
@@ -89,7 +89,7 @@ def boxes_of(tree: Tree, max_depth: Depth, row: Row | None, missing: bool) -> li
         shown = [index for index in range(len(found)) if index < most or (follow and index in way)]
         for index in shown:
             condition, child, reach = found[index]
-            notes = missing_notes(node, index) if missing else []
+            notes = missing_notes(node, index, place.reach) if missing else []
             edge = _edge_lines([comparison(condition, missing=missing, most=_MOST_DRAWN), *notes])
             tip = describe(condition, missing=True, most=_MOST_IN_TIP)
             yield _Place(child, level, reach, way.get(index), edge, tip)

@@ -9,9 +9,17 @@ from typing import NamedTuple, TypeAlias
 
 import attrs
 
-from dtree_fp.display.conditions import Condition, OneOf, conditions, takes_missing
+from dtree_fp._support.formatting import percent
+from dtree_fp.display.conditions import (
+    Condition,
+    OneOf,
+    conditions,
+    sole_route,
+    split_conditions,
+    takes_missing,
+)
 from dtree_fp.tree.nodes import Node, Tree
-from dtree_fp.tree.splits import Subset, Threshold
+from dtree_fp.tree.splits import Shares, Subset, Surrogates, Threshold
 
 
 @attrs.frozen
@@ -56,3 +64,25 @@ def branches(node: Node, reach: Reach) -> list[Branch]:
         shown = attrs.evolve(condition, values=values)
         found.append(Branch(shown, child, {**reach, condition.feature: onward}))
     return found
+
+
+def missing_notes(node: Node, child: int, reach: Reach) -> list[str]:
+    """What a branch gets of the missing values, where that is not simply all or none."""
+    if sole_route(node) is not None:
+        return []
+    match node.missing:
+        case Shares(shares) if shares[child] > 0:
+            return [f"{percent(shares[child])} of missing"]
+        case Surrogates(stand_ins, otherwise):
+            tests = (split_conditions(s.split)[child ^ s.flipped] for s in stand_ins)
+            first, *rest = (str(narrowed(test, reach)) for test in tests)
+            rest += ["here"] if child == otherwise else []
+            return [f"if missing: {first}", *(f"else {text}" for text in rest)]
+    return []
+
+
+def narrowed(condition: Condition, reach: Reach) -> Condition:
+    """A condition without the categories that are not in `reach`."""
+    if isinstance(condition, OneOf) and condition.feature in reach:
+        return attrs.evolve(condition, values=reach[condition.feature].among(condition.values))
+    return condition

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from dtree_fp._support.formatting import percent, plain
+from dtree_fp._support.formatting import plain
 from dtree_fp.display.wording import cut_text
 from dtree_fp.records.schema import as_datetime
 from dtree_fp.tree.nodes import Node
@@ -139,16 +139,3 @@ def describe(condition: Condition, *, missing: bool = False, most: int = _MOST_L
             name = f"{cut_text(above)} < {name}"
             condition = attrs.evolve(condition, above=None)
     return f"{name} {comparison(condition, missing=missing, most=most)}"
-
-
-def missing_notes(node: Node, child: int) -> list[str]:
-    """What a branch gets of the missing values, where that is not simply all or none."""
-    if sole_route(node) is not None:
-        return []
-    match node.missing:
-        case Shares(shares) if shares[child] > 0:
-            return [f"{percent(shares[child])} of missing"]
-        case Surrogates(stand_ins, otherwise):
-            first, *rest = (str(split_conditions(s.split)[child ^ s.flipped]) for s in stand_ins)
-            return [f"if missing: {first}", *rest] + ["else here"] * (child == otherwise)
-    return []

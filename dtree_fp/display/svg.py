@@ -22,7 +22,7 @@ from dtree_fp.display.boxes import (
 )
 from dtree_fp.display.explanations import Row
 from dtree_fp.display.placement import centres, shortened, text_width
-from dtree_fp.display.wording import value_text
+from dtree_fp.display.wording import is_weighted, value_text
 from dtree_fp.tree.nodes import Tree
 
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'Noto Sans CJK SC', sans-serif"
@@ -187,6 +187,7 @@ def _legend(tree: Tree, palette: Palette, room: float) -> tuple[list[str], float
     x, y, right = float(left), _MARGIN + 17, 0.0
     if tree.schema:
         name = shortened(plain(tree.schema.target.name))
+        name += " (bars by weight)" if palette.labels and is_weighted(tree) else ""
         shapes.append(_text(x, y, name, 'text-anchor="start" font-weight="bold"'))
         x = right = x + text_width(name, _SMALL * _BOLD) + 12
     for colours, text in entries:

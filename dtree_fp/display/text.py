@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from dtree_fp._support import check_whole
 from dtree_fp._support.formatting import counted, plain
-from dtree_fp.display.branches import EVERYTHING, Reach, branches
-from dtree_fp.display.conditions import describe, missing_notes
+from dtree_fp.display.branches import EVERYTHING, Reach, branches, missing_notes
+from dtree_fp.display.conditions import describe
 from dtree_fp.display.wording import answer_text, is_weighted, spread_of
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
 from dtree_fp.tree.walks import leaves, top_down
@@ -47,7 +47,7 @@ def to_text(tree: Tree, *, max_depth: int | None = None, missing: bool = False) 
             return
         for index, (condition, child, reach) in enumerate(branches(node, line.reach)):
             test = describe(condition, missing=missing)
-            if missing and (notes := missing_notes(node, index)):
+            if missing and (notes := missing_notes(node, index, line.reach)):
                 test += f" [{'; '.join(notes)}]"
             fork, rail = ("├─ ", "│  ") if index + 1 < len(node.children) else ("└─ ", "   ")
             yield _Line(child, line.indent + fork + test, line.indent + rail, line.level + 1, reach)

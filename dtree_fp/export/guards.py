@@ -87,22 +87,28 @@ def _guards(node: Node) -> tuple[list[Guard], Guard | None, Guard | None]:
     return guards, unknown if isinstance(split, Threshold) else unlisted or unknown, None
 
 
-def router(tree: Tree) -> Callable[[Node], Routing]:
-    """A function that gives the routing of any of the tree's nodes, largest subtree last."""
-    sizes: dict[int, int] = {}  # by identity: a subtree is as large wherever it stands
-    for part in reversed(list(subtrees(tree))):
-        sizes[id(part)] = 1 + sum(sizes[id(child)] for child in part.children)
+def routing(node: Node) -> Routing:
+    """The routing of a node, with its largest subtree last."""
+    guards, own, fork = _guards(node)
+    shared = node.missing.shares if fork and isinstance(node.missing, Shares) else None
+    ways = list(map(Way, guards, node.children, shared or [0.0] * len(guards)))
+    ways += [Way(own, as_leaf(node))] if own else []
+    ways.append(ways.pop(_largest([way.tree for way in ways])))
+    return Routing(tuple(ways), fork)
 
-    def routing(node: Node) -> Routing:
-        guards, own, fork = _guards(node)
-        shared = node.missing.shares if fork and isinstance(node.missing, Shares) else None
-        ways = list(map(Way, guards, node.children, shared or [0.0] * len(guards)))
-        ways += [Way(own, as_leaf(node))] if own else []
-        largest = max(reversed(range(len(ways))), key=lambda i: sizes.get(id(ways[i].tree), 1))
-        ways.append(ways.pop(largest))
-        return Routing(tuple(ways), fork)
 
-    return routing
+def _largest(trees: list[Tree]) -> int:
+    """The position of the last of the largest trees.
+
+    They are walked in step until one is left, so a deep tree is not counted again at each level.
+    """
+    walks = dict(enumerate(map(subtrees, trees)))
+    while len(walks) > 1:
+        unfinished = {index: walk for index, walk in walks.items() if next(walk, None)}
+        if not unfinished:
+            break
+        walks = unfinished
+    return max(walks)
 
 
 def has_forks(tree: Tree) -> bool:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from dtree_fp.display.conditions import Condition, Interval, OneOf
 from dtree_fp.export.copied_source import definitions_for
-from dtree_fp.export.guards import Guard, has_forks, router, spell
+from dtree_fp.export.guards import Guard, has_forks, routing, spell
 from dtree_fp.export.json_values import encode
 from dtree_fp.records import reading
 from dtree_fp.records.matching import reader_call
@@ -107,7 +107,7 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
     schema = schema_of(check_tree(tree))
     if proba and not schema.classes:
         raise ValueError("The tree predicts numbers, so it has no probabilities. Leave out proba.")
-    mixes, routing = proba or has_forks(tree), router(tree)
+    mixes = proba or has_forks(tree)
     source, position = _Source(), {label: index for index, label in enumerate(schema.classes)}
 
     def step(part: Tree, indent: str) -> Iterator[str | tuple[Tree, str]]:

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 from toolz import unique
 
-from dtree_fp.export.guards import Guard, Routing, Way, has_forks, router, spell
+from dtree_fp.export.guards import Guard, Way, has_forks, routing, spell
 from dtree_fp.export.sql_conditions import Conditions
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.schema import Schema
@@ -28,7 +28,6 @@ _Answer: TypeAlias = Callable[[Leaf], str]
 class _Writer:
     """What writes the parts of one tree's expression."""
 
-    routing: Callable[[Node], Routing]
     guard: Callable[[Guard], str]
     value: Callable[[Hashable], str]
 
@@ -56,7 +55,7 @@ def to_sql(
     schema = schema_of(check_tree(tree))
     sql = Dialect(dialect, table)
     conditions = Conditions(sql, schema)
-    writer = _Writer(router(tree), conditions.guard, sql.value)
+    writer = _Writer(conditions.guard, sql.value)
     answer = _answer(tree, schema, sql, probability_of, output)
     text = _cases(tree, writer, answer, conditions.refusals(_features_read(tree)))
     if has_forks(tree):
@@ -108,7 +107,7 @@ def _cases(tree: Tree, writer: _Writer, answer: _Answer, refusals: list[str]) ->
         if part is tree:
             yield from (f"\n  {clause}" for clause in refusals)
         while isinstance(part, Node):
-            route = writer.routing(part)
+            route = routing(part)
             if route.fork:
                 yield f"\n{indent}  WHEN {writer.guard(route.fork)} THEN NULL"
             # CASE needs a WHEN, even where a split has one branch that takes everything.
@@ -128,7 +127,7 @@ def _weighted_sum(tree: Tree, writer: _Writer, number: _Answer) -> str:
         if isinstance(part, Leaf):
             yield number(part)
             return
-        route = writer.routing(part)
+        route = routing(part)
         fork = writer.guard(route.fork) if route.fork else ""
 
         def terms(ways: tuple[Way, ...]) -> _Pieces:
