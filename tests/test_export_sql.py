@@ -3,6 +3,7 @@
 The PostgreSQL cases run where DTREE_FP_TEST_POSTGRES holds a connection string.
 """
 
+import io
 import sqlite3
 from datetime import UTC, date, datetime, timedelta
 
@@ -151,7 +152,11 @@ def test_a_float32_on_the_cut_goes_left(dialect, kind, at):
         (["True", "False"], [False, True, None], "BOOLEAN", "BA?"),
         (["1", "02", "3+"], [1, 2, 3], "INTEGER", "AB?"),
         (["1", "2.50", "3+"], [1.0, 2.5, 3.0], "DOUBLE PRECISION", "AB?"),
-        (["1", "02", "true"], ["1", "2", "02", "True", "1.0"], "TEXT", "A?B??"),
+        (["1", "02", "3+"], ["1", "2", "02", "1.0"], "TEXT", "A?B?"),
+        (["oak", " elm", "True"], [" oak ", "elm", "TRUE", "Oak"], "TEXT", "ABC?"),
+        (["oak", " oak"], [" oak", "oak", "oak "], "TEXT", "BA?"),
+        (["oak", "NA", None], ["oak", "NA", "", " ? ", "elm", None], "TEXT", "ABCC?C"),
+        ([1, 2, None], ["2", "", "3"], "TEXT", "BC?"),
         ([1, 2, 3], ["1", "2.0", "03", "4"], "TEXT", "ABC?"),
         ([True, False], ["True", "FALSE", "1"], "TEXT", "ABA"),
         ([2**60, 2**60 + 1], [2**60 + 1, 2**60, 2**60 + 2], "BIGINT", "BA?"),
@@ -162,6 +167,15 @@ def test_a_cell_matches_the_label_that_spells_it(dialect, levels, cells, kind, e
     assert answers(split, cells, dialect, kind) == expected
     tree = dt.Node(split, map(dt.Leaf, "ABC"[: len(levels)]), value="?")
     assert "".join(dt.predict(tree, {"x": cells})) == expected
+
+
+@each_database
+@pytest.mark.parametrize("kind", ["INTEGER", "DOUBLE PRECISION", "TEXT"])
+def test_a_number_that_marked_gaps_in_training_is_missing(dialect, kind):
+    data = dt.read_csv(io.StringIO("x,y\n1,A\n2,A\n8,B\n9,B\n-999,B\n"), missing=["-999"])
+    cells = list(map(str, [-999, -998, 8])) if kind == "TEXT" else [-999, -998, 8]
+    tree = dt.grow(data, dt.gini_gain)
+    assert run_sql(tree, [{"x": cell} for cell in cells], dialect, {"x": kind}) == list("BAB")
 
 
 def test_sqlite_tells_a_number_from_its_text_where_both_are_levels():

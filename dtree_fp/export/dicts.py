@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Hashable, Mapping
-from datetime import date, datetime
+from datetime import date
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ import attrs
 
 from dtree_fp.display.branches import EVERYTHING, Branch, Categories, Reach, branches
 from dtree_fp.display.conditions import KNOWN, MISSING, comparison, split_conditions
+from dtree_fp.records.reading import moment_in, number_in
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
 from dtree_fp.tree.splits import Multiway, Split, Subset, Threshold
 from dtree_fp.tree.walks import fold, top_down, unfold
@@ -109,9 +110,5 @@ def _split(feature: Any, keys: list[Any]) -> Split:
 
 
 def _read_cut(text: str) -> float | date | None:
-    for read in (float, date.fromisoformat, datetime.fromisoformat):
-        try:
-            return read(text)
-        except ValueError:
-            continue
-    return None
+    number = number_in(text)
+    return moment_in(text) if number is None else number

@@ -7,15 +7,15 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from toolz import groupby
+from toolz import groupby, isdistinct
 
 from dtree_fp.display.conditions import Condition, Interval, OneOf
 from dtree_fp.export.guards import Guard
 from dtree_fp.export.sql_cells import READINGS
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.cells import EXACT
-from dtree_fp.records.files.cell_text import NUMBER_MARKS
-from dtree_fp.records.reading import meaning_of
+from dtree_fp.records.files.cell_text import missing_marks
+from dtree_fp.records.reading import meaning_of, number_in
 from dtree_fp.records.schema import Schema, as_datetime
 
 _NUMERIC = (int, float, Decimal)
@@ -28,6 +28,11 @@ class Conditions:
     def __init__(self, sql: Dialect, schema: Schema) -> None:
         self._sql, self._readings = sql, READINGS[sql.name]
         self._columns = {column.name: column for column in schema.features}
+        self._word_marks, self._number_marks = missing_marks(schema.notation.missing)
+        numbers = {number_in(mark, schema.notation.decimal) for mark in self._number_marks}
+        self._gap_numbers = sorted(float(number) for number in numbers if number is not None)
+        self._ignores_padding = cache(self._levels_differ_unpadded)
+        self._known = cache(self._null_if_missing)
         self._spelt = cache(self._numbers_spelt)
         self._kinds = cache(lambda name: set(map(_kind, self._columns[name].levels)))
 
@@ -48,14 +53,15 @@ class Conditions:
         """
         if self._sql.name != "sqlite":
             return []
-        marks = ", ".join(map(self._sql.value, sorted(NUMBER_MARKS)))
+        marks = ", ".join(map(self._sql.value, sorted(self._number_marks)))
         clauses = []
         for name in features:
             if not (column := self._columns[name]).is_coded:
-                cell = self._sql.column(name)
+                cell, readings = self._sql.column(name), self._readings
+                reading = readings.number if column.kind == "number" else readings.moment
                 problem = self._sql.value(f"The column {name} must hold {column.kind}s, not: ")
                 clauses.append(
-                    f"WHEN {self._known(name)} IS NULL"
+                    f"WHEN {self._read(reading, name)} IS NULL"
                     f" AND TRIM({cell}, CHAR(9, 10, 13, 32, 160)) NOT IN ({marks})"
                     f" THEN JSON_EXTRACT('[]', {problem} || {cell})"
                 )
@@ -71,17 +77,27 @@ class Conditions:
     def _read(self, reading: str, feature: str) -> str:
         return reading.format(cell=self._sql.column(feature))
 
-    def _known(self, feature: str) -> str:
-        """An expression that is NULL just where the feature is missing."""
+    def _number(self, reading: str, feature: str) -> str:
+        number = self._read(reading, feature)
+        for gap in self._gap_numbers:  # such as -999
+            number = f"NULLIF({number}, {self._sql.number(gap)})"
+        return number
+
+    def _null_if_missing(self, feature: str) -> str:
         column = self._columns[feature]
+        if column.kind == "number":
+            return self._number(self._readings.number, feature)
         if not column.is_coded:
-            is_number = column.kind == "number"
-            return self._read(
-                self._readings.number if is_number else self._readings.moment, feature
-            )
-        if self._kinds(feature) == {float}:  # NaN is missing too
-            return f"NULLIF(LOWER(CAST({self._sql.column(feature)} AS TEXT)), 'nan')"
-        return self._sql.column(feature)
+            return self._read(self._readings.moment, feature)
+        marks = self._word_marks
+        if str not in self._kinds(feature):  # then floats count too, as the databases write them
+            marks = self._number_marks.union(["NaN", "nan"], map(str, self._gap_numbers))
+        cell = self._read(self._readings.text, feature)
+        marks = marks.difference(str(level).strip() for level in column.levels)
+        if not marks:
+            return cell
+        is_mark = _among(f"TRIM({cell})", map(self._sql.value, sorted(marks)))
+        return f"CASE WHEN NOT {is_mark} THEN 1 END"
 
     def _interval(self, condition: Interval) -> str:
         sign, at = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
@@ -92,7 +108,7 @@ class Conditions:
             test = f"{self._read(self._readings.moment, name)} {sign} {self._moment(at)}"
         else:
             reading = self._readings.stored_number if _is_misread(at) else self._readings.number
-            test = f"{self._read(reading, name)} {sign} {self._sql.number(at)}"
+            test = f"{self._number(reading, name)} {sign} {self._sql.number(at)}"
         return f"COALESCE({test}, {true})" if condition.missing else test
 
     def _moment(self, at: date) -> str:
@@ -107,7 +123,7 @@ class Conditions:
         values: list[Any]
         for kind, values in groupby(_kind, condition.values).items():
             if kind is str:
-                test = _among(self._read(readings.text, name), map(value, values))
+                test = self._is_text(name, values)
                 numbers = [spelt[text] for text in values if text in spelt]
                 if numbers or self._is_mixed(name):
                     otherwise = self._is_one_of(name, numbers) if numbers else value(False)
@@ -123,6 +139,20 @@ class Conditions:
                 test = _among(self._sql.column(name), map(value, values))
             tests.append(test)
         return tests
+
+    def _is_text(self, feature: str, labels: Sequence[str]) -> str:
+        cell, value = self._read(self._readings.text, feature), self._sql.value
+        if not self._ignores_padding(feature):
+            return _among(cell, map(value, labels))
+        test = _among(f"TRIM({cell})", (value(label.strip(" ")) for label in labels))
+        meanings = map(self._spelt(feature).get, labels)
+        if truths := [value(str(each).lower()) for each in meanings if isinstance(each, bool)]:
+            return f"({test} OR {_among(f'LOWER(TRIM({cell}))', truths)})"
+        return test
+
+    def _levels_differ_unpadded(self, feature: str) -> bool:
+        levels = self._columns[feature].levels
+        return bool(isdistinct([level.strip() for level in levels if isinstance(level, str)]))
 
     def _is_one_of(self, feature: str, numbers: Sequence[Any]) -> str:
         if any(isinstance(number, int) and abs(number) >= EXACT for number in numbers):
