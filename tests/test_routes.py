@@ -237,6 +237,11 @@ def test_what_is_not_one_row_is_refused(row, message):
         dt.predict_one(dt.id3(dt.dataset(LOGS)), row)
 
 
+def test_rows_with_keys_can_be_predicted_together():
+    tree = dt.id3(dt.dataset(LOGS))
+    assert dt.predict(tree, [pd.DataFrame(LOGS).iloc[0], from_database()]).tolist() == ["n", "y"]
+
+
 def test_labelled_rows_are_read_against_the_tree():
     tree = dt.id3(dt.dataset({"member": [True, False], "age": [9, 80], "y": [1, 0]}))
     rows = [

@@ -303,7 +303,7 @@ def narwhals_view(source: Any) -> Any:
     # narwhals knows only the main column type of each library. These look-ups import nothing.
     pd, pa = nw.dependencies.get_pandas(), nw.dependencies.get_pyarrow()
     if pd and isinstance(source, pd.Index | pd.api.extensions.ExtensionArray):
-        source = pd.Series(source)
+        source = pd.Series(source.to_flat_index() if isinstance(source, pd.MultiIndex) else source)
     elif pa and isinstance(source, pa.Array):
         source = pa.chunked_array([source])
     return nw.from_native(source, allow_series=True, pass_through=True)

@@ -189,6 +189,8 @@ def _of_rows(rows: Sequence[Any]) -> Table:
         return _of_fields(rows, list(first if same else dict.fromkeys(chain(*rows))), itemgetter)
     if names := field_names(first):
         return _of_fields(rows, names, attrgetter)
+    if all(hasattr(kind, "keys") for kind in set(map(type, rows))):  # a Series, a database's row
+        return _of_rows([dict(row) for row in rows])
     if all(issubclass(kind, list | tuple | np.ndarray) for kind in set(map(type, rows))):
         return _of_sequences(rows)
     raise TypeError(
@@ -212,8 +214,7 @@ def _of_frame(source: Any) -> Table | None:
     if isinstance(frame, nw.Series):
         raise TypeError("A table is needed, not one Series. Pass a data frame instead.")
     if isinstance(frame, nw.LazyFrame) and not frame.implementation.is_duckdb():
-        method = "compute" if frame.implementation.is_dask() else "collect"
-        raise TypeError(f"This table is lazy. Pass table.{method}() instead.")
+        raise TypeError("This table is lazy. Pass table.collect() instead.")
     if hasattr(source, "__arrow_c_stream__"):
         import pyarrow as pa
 
@@ -235,10 +236,10 @@ def table_of(source: Any) -> Table:
         raise TypeError(f"A table is needed, not the text {source!r}. Use dt.read_csv for a file.")
     if isinstance(source, list | tuple):
         return _of_rows(source)
+    if hasattr(type(source), "compute"):  # narwhals does not know all of Dask's collections
+        raise TypeError("This table is lazy. Pass table.compute() instead.")
     if (table := _of_frame(source)) is not None:
         return table
-    if hasattr(type(source), "compute"):
-        raise TypeError("This array is lazy. Pass array.compute() instead.")
     if hasattr(source, "__array__"):
         return _of_array(np.asarray(source))
     if isinstance(source, Iterable):

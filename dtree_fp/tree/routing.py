@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from dtree_fp._support import Array
+from dtree_fp.records.cells import EXACT
 from dtree_fp.records.matching import feature_readers
 from dtree_fp.records.reading import cell_in
 from dtree_fp.records.single_row import row_cells
@@ -94,12 +95,14 @@ def turn_at(node: Node, root: Tree, cells: Mapping[Any, Any]) -> Turn:
 
 
 def _past_plain_tests(tree: Tree, cells: Mapping[Any, Any]) -> Tree:
-    """Follow a row for as long as its cells need no reading: known floats, and listed text."""
+    """Follow a row for as long as its cells need no reading: known numbers, and listed text."""
     while isinstance(tree, Node):
         split = tree.split
         value = cells.get(split.feature)
         if type(split) is Threshold:
             at = split.at
+            if type(value) is int and -EXACT <= value <= EXACT:
+                value = float(value)
             if not (isinstance(value, float) and type(at) is float and value == value):
                 break
             tree = tree.children[1 if value > at else 0]
