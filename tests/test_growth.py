@@ -321,7 +321,7 @@ def test_many_levels_are_ordered_by_their_means(classes):
         ({"min_gain": float("nan")}, "min_gain must be a number"),
         ({"threads": 0}, "threads must be a whole number of at least 1"),
         ({"class_weight": {"z": 2}}, "class_weight names 'z', but the classes are"),
-        ({"loss": [[0, 1]]}, "Give 2 rows of 2"),
+        ({"loss": [[0, 1]]}, "Give a mapping from"),
     ],
 )
 def test_a_bad_option_names_the_cause_and_the_fix(options, message):
