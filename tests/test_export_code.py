@@ -31,8 +31,7 @@ from tests.strategies import rows, trees
 
 FORMS = 1 + len(DATABASES)
 HALVES = dt.Shares((0.5, 0.5))
-# Blank text that is not among a tree's levels is missing in Python, but a label in SQL.
-some_rows = st.lists(rows().filter(lambda row: row["select"] != ""), min_size=8, max_size=8)
+some_rows = st.lists(rows(), min_size=8, max_size=8)
 
 
 def everywhere(tree, table, **options):
