@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import tracemalloc
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -60,6 +61,15 @@ def balanced(count, missing=0):
         return lambda below: dt.Node(split, below, missing=missing), [span[:middle], span[middle:]]
 
     return dt.unfold(range(count), halve)
+
+
+def with_peak_memory(function, argument):
+    """A call's result, and the most bytes that it held at once."""
+    tracemalloc.start()
+    try:
+        return function(argument), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def python_module(tree, **options):

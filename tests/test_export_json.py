@@ -4,7 +4,6 @@ import json
 import math
 import os
 import random
-import tracemalloc
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
@@ -16,7 +15,7 @@ from hypothesis import given
 
 import dtree_fp as dt
 from dtree_fp.records.schema import Notation
-from tests.export_support import chain, melons, stump
+from tests.export_support import chain, melons, stump, with_peak_memory
 from tests.strategies import trees
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -119,12 +118,7 @@ def test_equal_schemas_are_written_once():
 def test_loading_many_labels_takes_little_memory():
     count = 30_000
     text = dt.to_json(stump(dt.Multiway("x", range(count)), labels=map(str, range(count))))
-    tracemalloc.start()
-    try:
-        tree = dt.from_json(text)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    tree, peak = with_peak_memory(dt.from_json, text)
     assert len(dt.classes(tree)) == count
     assert peak < 100e6
 

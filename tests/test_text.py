@@ -2,7 +2,6 @@
 
 import json
 import math
-import tracemalloc
 from datetime import date, datetime
 from xml.etree import ElementTree
 
@@ -17,7 +16,7 @@ from dtree_fp._support.formatting import percent
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.display.wording import cut_text
 from dtree_fp.tree.thresholds import midpoints
-from tests.export_support import chain, melons, stump
+from tests.export_support import chain, melons, stump, with_peak_memory
 from tests.strategies import trees
 
 
@@ -170,12 +169,7 @@ def test_importances_of_many_classes_take_little_memory():
     leaves = [dt.Leaf(label, stats=dt.Stats(1, 1, 0, [])) for label in schema.classes]
     stats = dt.Stats(count, count, count - 1, [1] * count)
     tree = dt.Node(dt.Multiway("w", range(count)), leaves, stats=stats, schema=schema)
-    tracemalloc.start()
-    try:
-        shares = dt.importances(tree)
-        _, peak = tracemalloc.get_traced_memory()
-    finally:
-        tracemalloc.stop()
+    shares, peak = with_peak_memory(dt.importances, tree)
     assert shares == {"x": 0, "z": 0, "w": 1}
     assert peak < 8 * count**2 / 2  # half of one dense matrix
 
