@@ -1,7 +1,6 @@
 """Trees from a Dask DataFrame. Rows stay where they lie; only sums travel."""
 
 from collections.abc import Callable
-from difflib import get_close_matches
 from functools import partial
 from typing import Any, Unpack
 
@@ -10,18 +9,10 @@ import numpy as np
 from toolz import partition_all
 
 from dtree_fp import prediction
-from dtree_fp._engine import (
-    BinnedGrowth,
-    Rules,
-    Workers,
-    column_summaries,
-    flat_of,
-    grown_tree,
-    tallies,
-)
+from dtree_fp._engine import RemoteGrowth, column_summaries, flat_of, grown_tree, partitions
 from dtree_fp._support import Array, check_whole, import_extra
 from dtree_fp.builders.class_costs import loss_matrix, weighted
-from dtree_fp.builders.options import GrowOptions
+from dtree_fp.builders.options import GrowOptions, check_names, rules_from
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
 from dtree_fp.records.sources import Roles, assign_roles
@@ -58,14 +49,6 @@ def _checked(frame: Any) -> Any:
     return frame
 
 
-def _check_options(options: GrowOptions) -> None:
-    known = [*(grow.__kwdefaults__ or ()), *GrowOptions.__annotations__]
-    for name in sorted(options.keys() - known):
-        close = get_close_matches(name, known, n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
-        raise TypeError(f"dtree_fp.dask.grow has no option {name!r}. {hint}")
-
-
 def _summary(frames: list[Any], roles: Roles, max_bins: int) -> column_summaries.TableSummary:
     summarise = _task(column_summaries.summarise_partition, roles=roles, max_bins=max_bins)
     merge = _task(column_summaries.merge_summaries, max_bins=max_bins)
@@ -86,12 +69,12 @@ def _one_row_a_class(schema: Schema, totals: dict[Any, float]) -> Dataset:
     return classes
 
 
-def _layout(part: tallies.BinnedPart | None) -> Layout | None:
+def _layout(part: partitions.BinnedPart | None) -> Layout | None:
     return part.terms.layout if part else None
 
 
-def _tally(request: tallies.Request, part: tallies.BinnedPart) -> tallies.Tally:
-    return tallies.tally(part, request)
+def _sum_partition(request: partitions.Request, part: partitions.BinnedPart) -> partitions.BinSums:
+    return partitions.sum_partition(part, request)
 
 
 def grow(
@@ -118,14 +101,15 @@ def grow(
     >>> dt.to_dict(dtree_fp.dask.grow(frame, dt.gini_gain, target="species", max_depth=1))
     {'flipper_length_mm': {'<= 206.5': 'Adelie', '> 206.5': 'Gentoo'}}
     """
-    _check_options(options)
-    class_weight, loss = options.pop("class_weight", None), options.pop("loss", None)
-    threads = options.pop("threads", None)
-    rules = Rules(score, **options)  # type: ignore[misc]
+    check_names(
+        "dtree_fp.dask.grow", options, [*(grow.__kwdefaults__ or ()), *GrowOptions.__annotations__]
+    )
+    rules = rules_from("dtree_fp.dask.grow", score, options, GrowOptions)
+    class_weight, loss = options.get("class_weight"), options.get("loss")
     check_whole("max_bins", max_bins, 2)
     if rules.missing == "surrogate":
         raise ValueError(
-            "missing='surrogate' needs pairs of features, which tallies do not keep. "
+            "missing='surrogate' needs pairs of features, which sums by bin do not keep. "
             "Use missing='learn' or missing='fractional'."
         )
     for option, given in ("weight", weight), ("counts", counts):
@@ -169,17 +153,14 @@ def grow(
             "The statistic's terms differ in shape between partitions. Give each a fixed width."
         )
 
-    def fetch(request: tallies.Request) -> tallies.Tally:
-        merge = _task(tallies.merged, centred=statistic.centred)
-        return _reduced(list(map(_task(_tally, request), parts)), merge)  # type: ignore[no-any-return]
+    def fetch(request: partitions.Request) -> partitions.BinSums:
+        merge = _task(partitions.merged, centred=statistic.centred)
+        return _reduced(list(map(_task(_sum_partition, request), parts)), merge)  # type: ignore[no-any-return]
 
     tops: list[Array] = [
         np.arange(len(c.levels)) if c.is_coded else own.tops for c, own in zip(features, bins)
     ]
-    with Workers(threads) as workers, np.errstate(all="ignore"):
-        return grown_tree(
-            BinnedGrowth(schema, tops, distinct.pop(), rules, workers, matrix, fetch).flat()
-        )
+    return grown_tree(RemoteGrowth(schema, tops, distinct.pop(), rules, fetch).flat(matrix))
 
 
 def _predicted(tree: Tree, frame: Any) -> Any:

@@ -6,7 +6,6 @@ import numpy as np
 
 from dtree_fp._engine import Flat, Walk, flat_of
 from dtree_fp._support import Array
-from dtree_fp.records.matching import in_notation
 from dtree_fp.tree.nodes import Tree, check_tree
 from dtree_fp.tree.routing import best_class, cells_for, landings, mixed_answer
 
@@ -25,20 +24,16 @@ def predict(tree: Tree, rows: Any) -> Array:
     return flat.labels.take(answers) if flat.schema.classes else answers
 
 
-def _walk(flat: Flat, rows: Any) -> Walk:
-    return Walk.of(flat, in_notation(rows, flat.schema.notation))
-
-
 def flat_answers(flat: Flat, rows: Any) -> Array:
     """Predictions, with a class's index in place of its label."""
-    walk = _walk(flat, rows)
+    walk = Walk.of(flat, rows)
     stops, shared = walk.stops()
     answers: Array = flat.answer.take(stops, axis=0, mode="clip")
     if shared and flat.schema.classes:
-        for some, shares in walk.mixed(stops, flat.class_shares):
+        for some, shares in walk.mixed(stops):
             answers[some] = best_class(shares, flat.schema.loss)
     elif shared:
-        for some, means in walk.mixed(stops, flat.answer.reshape(len(flat.answer), -1)):
+        for some, means in walk.mixed(stops):
             answers[some] = means.reshape(-1, *flat.answer.shape[1:])
     return answers
 
@@ -52,10 +47,10 @@ def predict_proba(tree: Tree, rows: Any) -> Array:
     flat = flat_of(check_tree(tree))
     if not flat.schema.classes:
         raise ValueError("This tree predicts numbers, so it has no probabilities. Use dt.predict.")
-    walk = _walk(flat, rows)
+    walk = Walk.of(flat, rows)
     stops, shared = walk.stops()
-    shares: Array = flat.class_shares.take(stops, axis=0, mode="clip")
-    for some, mixture in walk.mixed(stops, flat.class_shares) if shared else ():
+    shares: Array = flat.shares_at(stops)
+    for some, mixture in walk.mixed(stops) if shared else ():
         shares[some] = mixture
     return shares
 
@@ -82,7 +77,7 @@ def apply(tree: Tree, rows: Any) -> Array:
     array([ 1,  0, -1])
     """
     flat = flat_of(check_tree(tree))
-    walk = _walk(flat, rows)
+    walk = Walk.of(flat, rows)
     stops, shared = walk.stops()
     for row, node, share in list(walk.landings(stops)) if shared else ():
         order = np.lexsort((-share, row))

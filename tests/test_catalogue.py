@@ -48,7 +48,7 @@ class TestEveryEntry:
         tree = dt.grow(data, entry.score, max_depth=3, **options)
         built = dt.build(
             data,
-            lambda rows: dt.best_split(rows, entry.score, **options),
+            dt.greedy(entry.score, **options),
             max_depth=3,
             statistic=entry.score.statistic,
         )

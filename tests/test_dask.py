@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import dtree_fp as dt
 import dtree_fp.dask as dtd
-from dtree_fp._engine import binned_growth
+from dtree_fp._engine.distributed import remote_growth
 from tests.brute_force import shape
 from tests.strategies import datasets, grow_options, tables
 
@@ -69,7 +69,7 @@ def test_with_a_bin_for_every_value_any_partitioning_gives_the_local_tree(data, 
         st.sampled_from([{}, {"max_depth": 2}, {"max_features": 1, "ties": "random"}])
     )
     with dask.config.set(scheduler="synchronous"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(binned_growth, "PASS_BYTES", data.draw(st.sampled_from([5000, 2**25])))
+        patch.setattr(remote_growth, "PASS_BYTES", data.draw(st.sampled_from([5000, 2**25])))
         tree = dtd.grow(in_parts(table, edges), score, target="y", weight="w", **options)
     assert_alike(tree, dt.grow(dt.dataset(table, "y", weight="w"), score, **options))
 

@@ -10,7 +10,6 @@ from hypothesis import given
 from sklearn import metrics
 
 import dtree_fp as dt
-from dtree_fp._engine import entries
 from tests.strategies import grow_options, problems
 
 RANDOM = np.random.default_rng(0)
@@ -75,15 +74,6 @@ def test_a_fold_that_reuses_the_sort_gives_the_same_tree(problem, options):
         return tree
 
     dt.cross_validate(data, fit, folds=2)
-
-
-def test_folds_are_sorted_once(monkeypatch):
-    sorts, sort = [], entries._sort
-    monkeypatch.setattr(entries, "_sort", lambda *given: sorts.append(1) or sort(*given))
-    dt.cross_validate(
-        dt.from_arrays(X, LABELS), partial(dt.id3, max_depth=2, class_weight="balanced")
-    )
-    assert len(sorts) == 1
 
 
 def test_cart_asks_rather_than_guess_what_whole_numbers_are():

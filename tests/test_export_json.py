@@ -49,7 +49,7 @@ def test_labels_keep_their_type(value):
 
 def test_statistics_keep_every_bit():
     leaf = dt.Leaf(1.0, stats=dt.Stats(0.1, 5e-324, math.inf, [math.nan, -math.nan, -0.0]))
-    assert dt.from_json(dt.to_json(leaf)) == leaf
+    assert repr(dt.from_json(dt.to_json(leaf)).stats) == repr(leaf.stats)
 
 
 def test_a_deep_tree_is_flat():

@@ -1,7 +1,6 @@
 """What must hold of every tree that `grow` makes."""
 
 import copy
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,7 +9,8 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dtree_fp as dt
-from dtree_fp._engine import growth, jit, scoring, search, threads
+from dtree_fp._engine.growth import plan, ranking, workspace
+from dtree_fp._engine.runtime import jit, threads
 from tests import brute_force
 from tests.brute_force import shape
 from tests.strategies import datasets, grow_options, grown_trees, problems, tables
@@ -23,53 +23,19 @@ def _compiled():
     jit.expect(np.inf)
 
 
+def sort_and_bound(patch):
+    """Treat even a small table as the engine treats a large one."""
+    patch.setattr(plan, "BOUNDS_FROM", 0)
+    patch.setattr(ranking, "MOST_COUNTED", 3)
+
+
 def without_bounds(score):
     return dt.decrease(score.impurity, statistic=score.statistic)
-
-
-@given(problems(), grow_options())
-def test_grow_equals_build(problem, options):
-    data, score = problem
-    choose = partial(dt.best_split, score=score, **options)
-    assert dt.build(data, choose) == dt.grow(data, score, **options)
-
-
-def test_build_adopts_the_statistic_and_loss_of_best_split():
-    flat = dt.from_arrays(np.ones((4, 1)), [0, 1, 1, 1])
-    assert dt.build(flat, lambda rows: dt.best_split(rows, dt.variance_reduction)).value == 0.75
-    assert (
-        dt.build(flat, lambda rows: dt.best_split(rows, dt.gini_gain, loss={(0, 1): 4})).value == 0
-    )
-    with pytest.raises(ValueError, match="with_weights"):
-        dt.build(flat, lambda rows: dt.best_split(rows, dt.gini_gain, class_weight="balanced"))
-    with pytest.raises(TypeError, match=r"Give max_depth to dt\.build"):
-        dt.best_split(flat, dt.gini_gain, max_depth=2)
 
 
 def test_an_impurity_in_place_of_a_score_is_told_to_use_decrease():
     with pytest.raises(dt.CriterionError, match=r"gini.*dt\.decrease"):
         dt.grow(dt.from_arrays([[0], [1]], [0, 1]), dt.gini)
-
-
-@given(datasets(), grow_options())
-def test_grow_equals_build_with_a_selection(data, options):
-    score = dt.above_average(dt.information_gain, then=dt.gain_ratio)
-    choose = partial(dt.best_split, score=score, **options)
-    assert dt.build(data, choose) == dt.grow(data, score, **options)
-
-
-@given(problems(gaps=False), grow_options(), st.integers(0, 3))
-def test_build_settles_missing_values_as_grow_does_for_a_split_of_ones_own(problem, options, depth):
-    data, score = problem
-
-    def choose(rows):
-        split = dt.best_split(rows, score, **options)
-        return split and dt.Node(split, [dt.Leaf(0)] * split.branches).split
-
-    built = dt.build(
-        data, choose, missing=options["missing"], statistic=score.statistic, max_depth=depth
-    )
-    assert built == dt.grow(data, score, max_depth=depth, **options)
 
 
 @settings(max_examples=300)
@@ -101,7 +67,7 @@ def test_the_chosen_split_is_the_best_by_brute_force(problem, options):
 def test_bounds_change_nothing(problem, options):
     data, score = problem
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(scoring, "BOUNDS_FROM", 0)
+        sort_and_bound(patch)
         bounded = dt.grow(data, score, **options)
     assert bounded == dt.grow(data, without_bounds(score), **options)
     assert bounded == dt.grow(data, 1 * score, **options)
@@ -125,7 +91,7 @@ def test_compiled_and_uncompiled_kernels_give_one_tree(problem, options):
     trees = []
     for mode in "never", "always":
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(scoring, "BOUNDS_FROM", 0)
+            sort_and_bound(patch)
             patch.setattr(jit._State, "mode", mode)
             patch.setattr(jit._State, "compiled", mode == "always")
             tree = dt.grow(data, score, **options)
@@ -139,12 +105,11 @@ def test_threads_batches_and_chunks_change_nothing(problem, options, count, sele
     score = dt.above_average(score, then=score) if selection else score
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(threads, "WORTH_A_THREAD", 10)
-        patch.setattr(scoring, "BOUNDS_FROM", 0)
-        patch.setattr(scoring, "BATCH_CELLS", 0)
-        patch.setattr(scoring, "FEWEST_IN_BATCH", 0)
-        patch.setattr(search, "CHUNK_CELLS", 100)
-        patch.setattr(search, "NARROW_FROM", 0)
-        patch.setattr(growth, "LEVEL_CELLS", 0)
+        sort_and_bound(patch)
+        patch.setattr(workspace, "BATCH_CELLS", 0)
+        patch.setattr(workspace, "TALLY_CELLS", 0)
+        patch.setattr(workspace, "WAVE_NODES", count)
+        patch.setattr(workspace, "_FIRST_TREE_CELLS", 0)
         divided = dt.grow(data, score, threads=count, **options)
     assert divided == dt.grow(data, score, threads=1, **options)
 

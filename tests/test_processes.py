@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import dtree_fp as dt
-from dtree_fp._engine.threads import default_threads
+from dtree_fp._engine.runtime.threads import default_threads
 
 X = np.random.default_rng(0).normal(size=(30_000, 8))
 DATA = dt.from_arrays(X, X[:, 0] * X[:, 1] + X[:, 2] > 0)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import dtree_fp as dt
-from dtree_fp._engine.raising import estimated_errors
+from dtree_fp._engine.arrays.raising import estimated_errors
 from tests import brute_force
 from tests.strategies import datasets, grow_options, grown_trees, problems, trees
 from tests.strategies import rows as any_row

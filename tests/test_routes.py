@@ -281,3 +281,10 @@ dtree_fp.dataset(frame, "y")
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_rows_are_divided_as_they_are_predicted():
+    tree = dt.id3(dt.dataset({"member": ["True", "False"], "y": ["in", "out"]}))
+    data = dt.dataset({"member": [False, True, False], "y": ["out", "in", "out"]})
+    assert dt.partition(data, tree.split) == (data.take([1]), data.take([0, 2]))
+    assert dt.rows_at(tree, data, (1,)) == data.take([0, 2])

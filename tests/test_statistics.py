@@ -68,7 +68,7 @@ class TestOwnStatistic:
         assert trees[0].stats.risk == approx(trees[1].stats.risk)
 
     def test_builds_as_it_grows(self, trees):
-        built = dt.build(self.data, lambda rows: dt.best_split(rows, RATE_GAIN), max_depth=4)
+        built = dt.build(self.data, dt.greedy(RATE_GAIN), max_depth=4)
         assert built == trees[0]
 
     def test_cost_complexity_uses_its_risk(self, trees):

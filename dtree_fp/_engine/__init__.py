@@ -1,24 +1,25 @@
 """The private engine, where all mutation lives. This module is the only way in."""
 
-from dtree_fp._engine import tallies
-from dtree_fp._engine.ancestry import depths, lies_under, paths_to_root
-from dtree_fp._engine.binned_growth import BinnedGrowth
-from dtree_fp._engine.bins import Bins
-from dtree_fp._engine.distributed import column_summaries
-from dtree_fp._engine.dividing import Divider, Part
-from dtree_fp._engine.entries import keeping_sort, take_sharing_sort
-from dtree_fp._engine.flat import OWN, RISK, ROWS, SHARED, WEIGHT, Flat, flat_of, grown_tree
-from dtree_fp._engine.frontier import MISSING_POLICIES, Rules
-from dtree_fp._engine.growth import Growth
-from dtree_fp._engine.jit import clock, expect
-from dtree_fp._engine.ledger import Loss, describe_groups, tree_schema
-from dtree_fp._engine.probing import all_candidates, feature_candidates, stand_ins_for
-from dtree_fp._engine.raising import Raising, prune_and_raise, prune_without_raising
-from dtree_fp._engine.reducing import OwnPrice, Prices, reducing_collapses
-from dtree_fp._engine.sums import Rows, Terms
-from dtree_fp._engine.threads import Workers
-from dtree_fp._engine.walking import Landings, Walk
-from dtree_fp._engine.weakest import Links, weakest_links
+from dtree_fp._engine.arrays.ancestry import depths, lies_under, paths_to_root
+from dtree_fp._engine.arrays.dividing import Divider, Part
+from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
+from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_cuts
+from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
+from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
+from dtree_fp._engine.arrays.views import grown_tree
+from dtree_fp._engine.arrays.walking import Landings, Walk
+from dtree_fp._engine.arrays.weakest import Links, weakest_links
+from dtree_fp._engine.distributed import column_summaries, partitions
+from dtree_fp._engine.distributed.bins import Bins
+from dtree_fp._engine.distributed.remote_growth import RemoteGrowth
+from dtree_fp._engine.growth.answers import Loss, tree_schema
+from dtree_fp._engine.growth.fits import all_candidates, feature_candidates, grow_flat, root_split
+from dtree_fp._engine.growth.groups import describe_groups
+from dtree_fp._engine.growth.rules import MISSING_POLICIES, Ancestry, Rules
+from dtree_fp._engine.growth.steering import best_first
+from dtree_fp._engine.growth.terms import Terms, with_weight
+from dtree_fp._engine.runtime.jit import timed
+from dtree_fp._engine.state import OWN, SHARED
 
 __all__ = [
     "MISSING_POLICIES",
@@ -27,11 +28,10 @@ __all__ = [
     "ROWS",
     "SHARED",
     "WEIGHT",
-    "BinnedGrowth",
+    "Ancestry",
     "Bins",
     "Divider",
     "Flat",
-    "Growth",
     "Landings",
     "Links",
     "Loss",
@@ -39,29 +39,30 @@ __all__ = [
     "Part",
     "Prices",
     "Raising",
-    "Rows",
+    "RemoteGrowth",
     "Rules",
     "Terms",
     "Walk",
-    "Workers",
     "all_candidates",
-    "clock",
+    "best_first",
+    "collapsed",
     "column_summaries",
     "depths",
     "describe_groups",
-    "expect",
     "feature_candidates",
     "flat_of",
+    "grow_flat",
     "grown_tree",
-    "keeping_sort",
     "lies_under",
+    "partitions",
     "paths_to_root",
     "prune_and_raise",
     "prune_without_raising",
     "reducing_collapses",
-    "stand_ins_for",
-    "take_sharing_sort",
-    "tallies",
+    "root_split",
+    "timed",
     "tree_schema",
     "weakest_links",
+    "with_cuts",
+    "with_weight",
 ]

@@ -2,10 +2,9 @@
 
 import gc
 import importlib
-import weakref
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from itertools import repeat
 from types import ModuleType
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -16,13 +15,6 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 K = TypeVar("K")
 T = TypeVar("T")
-
-
-def filled(count: int, value: float, dtype: Any = np.int64) -> Array:
-    """`np.full`, at a third of its cost for the few entries of a small tree's level."""
-    array = np.empty(count, dtype)
-    array.fill(value)
-    return array
 
 
 def read_only(array: Array) -> Array:
@@ -73,21 +65,18 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-class once_per_object(Generic[K, T]):
-    """Cache a function of an immutable object by identity, for as long as the object lives."""
+def remembered(function: Callable[[K], T]) -> Callable[[K], T]:
+    """Keep what a function makes of an immutable object with the object, as `lazy` does."""
+    name = f"_{function.__name__}"
 
-    def __init__(self, function: Callable[[K], T]) -> None:
-        self._function = function
-        self._known: dict[int, tuple[weakref.ref[K], T]] = {}
+    @wraps(function)
+    def recall(value: K) -> T:
+        known: T | None = getattr(value, name, None)
+        if known is None:
+            object.__setattr__(value, name, known := function(value))
+        return known
 
-    def __call__(self, key: K) -> T:
-        known = self._known.get(id(key))
-        return known[1] if known else self.remember(key, self._function(key))
-
-    def remember(self, key: K, result: T) -> T:
-        known, identity = self._known, id(key)
-        known[identity] = weakref.ref(key, lambda _: known.pop(identity, None)), result
-        return result
+    return recall
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -5,7 +5,7 @@ its schema from its rows, so it remembers them, and no row is multiplied twice.
 """
 
 import warnings
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from numbers import Real
@@ -15,17 +15,45 @@ import attrs
 import numpy as np
 from toolz import concat
 
-from dtree_fp._engine import Loss, keeping_sort
+from dtree_fp._engine import Loss
 from dtree_fp._support import Array, check_choice
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import match_levels
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.scores.statistic import Statistic, class_count
+from dtree_fp.tree.splits import as_floats
 
 ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
 LossLike: TypeAlias = Mapping[tuple[Any, Any], float] | Sequence[Sequence[float]] | Array | None
 
 _ALIKE = 0.65  # one wrong letter in three
+
+
+class _FrozenCosts(Mapping[Any, float]):
+    def __init__(self, costs: Mapping[Any, float]) -> None:
+        self._costs: dict[Any, float] = dict(costs)
+
+    def __getitem__(self, key: Any) -> float:
+        return self._costs[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._costs)
+
+    def __len__(self) -> int:
+        return len(self._costs)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._costs.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._costs)
+
+
+def frozen_costs(costs: Any) -> Any:
+    """Class weights or a loss, in a form that can be hashed and that nobody else can change."""
+    if isinstance(costs, Mapping):
+        return _FrozenCosts(costs)
+    return costs if costs is None or isinstance(costs, str) else tuple(map(as_floats, costs))
 
 
 def _likeness(one: Hashable, two: Hashable) -> float:
@@ -75,10 +103,9 @@ def _with_factors(data: Dataset, factors: Array) -> Dataset:
         factors = factors / np.where(before, before, 1)
     weights = data.with_weights(data.weights * factors[data.targets]).weights
     schema = attrs.evolve(data.schema, class_weight=recorded)
-    rows = Dataset.from_columns(
+    return Dataset.from_columns(
         schema, data.features, data.targets, weights, data.extras, data.shares
     )
-    return keeping_sort(data, rows)
 
 
 def weighted(data: Dataset, class_weight: ClassWeight) -> Dataset:

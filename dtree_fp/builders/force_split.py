@@ -5,10 +5,11 @@ from typing import Any
 
 import attrs
 
-from dtree_fp.builders.build import build, partition
+from dtree_fp.builders.build import build
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.inspection import rows_at
 from dtree_fp.builders.options import MissingPolicy
+from dtree_fp.builders.partition import partition
 from dtree_fp.builders.refit import refit
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.targets import labelled_rows

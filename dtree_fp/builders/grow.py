@@ -1,12 +1,10 @@
 """`grow`: the fast builder, for any score."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
-
-from dtree_fp._engine import Flat, Growth, Rules, Workers, grown_tree
+from dtree_fp._engine import Rules, grow_flat, grown_tree
 from dtree_fp.builders.class_costs import ClassWeight, LossLike, loss_matrix, weighted
+from dtree_fp.builders.options import Categories, MissingPolicy, Ties
 from dtree_fp.records.dataset import as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.scores.selection import Criterion
@@ -22,12 +20,12 @@ def grow(
     min_leaf: int = 1,
     min_gain: float | None = None,
     max_leaves: int | None = None,
-    categories: str = "subsets",
-    missing: str = "learn",
+    categories: Categories = "subsets",
+    missing: MissingPolicy = "learn",
     class_weight: ClassWeight = None,
     loss: LossLike = None,
     max_features: int | None = None,
-    ties: str = "first",
+    ties: Ties = "first",
     seed: int = 0,
     threads: int | None = None,
 ) -> Tree:
@@ -51,20 +49,19 @@ def grow(
     >>> dt.to_dict(dt.grow(penguins, dt.gini_gain, max_depth=1))
     {'flipper_length_mm': {'<= 206.5': 'Adelie', '> 206.5': 'Gentoo'}}
     """
-    flat = grow_flat(
-        data, score, class_weight=class_weight, loss=loss, threads=threads, max_depth=max_depth,
-        min_split=min_split, min_leaf=min_leaf, min_gain=min_gain, max_leaves=max_leaves,
-        categories=categories, missing=missing, max_features=max_features, ties=ties, seed=seed,
-    )  # fmt: skip
-    return grown_tree(flat)
-
-
-def grow_flat(
-    data: Sequence[Record], score: Criterion, *, class_weight: ClassWeight = None,
-    loss: LossLike = None, threads: int | None = None, **options: Any,
-) -> Flat:  # fmt: skip
-    """`grow` without the node objects, for trees that nobody will see."""
-    rules, data = Rules(score, **options), weighted(as_dataset(data), class_weight)
-    matrix = loss_matrix(data, loss, rules.score.statistic)
-    with Workers(threads) as workers, np.errstate(all="ignore"):
-        return Growth(data, rules, workers, matrix).flat()
+    rules = Rules(
+        score,
+        max_depth=max_depth,
+        min_split=min_split,
+        min_leaf=min_leaf,
+        min_gain=min_gain,
+        max_leaves=max_leaves,
+        categories=categories,
+        missing=missing,
+        max_features=max_features,
+        ties=ties,
+        seed=seed,
+        threads=threads,
+    )
+    rows = weighted(as_dataset(data), class_weight)
+    return grown_tree(grow_flat(rows, rules, loss_matrix(rows, loss, rules.score.statistic)))

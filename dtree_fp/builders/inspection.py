@@ -1,22 +1,14 @@
 """Why a node split as it did: the gain table, and one feature's score across its cuts."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
 
 import attrs
-import numpy as np
 
-from dtree_fp._engine import (
-    Divider,
-    Growth,
-    Part,
-    Rules,
-    Workers,
-    all_candidates,
-    feature_candidates,
-)
+from dtree_fp._engine import Ancestry, Divider, Part, all_candidates, feature_candidates
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.builders.class_costs import weighted
+from dtree_fp.builders.options import GrowOptions, rules_from
 from dtree_fp.display.conditions import describe, split_conditions
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
@@ -25,8 +17,6 @@ from dtree_fp.scores.selection import Candidate, Criterion
 from dtree_fp.tree.edits import trail
 from dtree_fp.tree.nodes import Tree
 from dtree_fp.tree.splits import Multiway, Split
-
-R = TypeVar("R")
 
 
 def _summary(split: Split) -> str:
@@ -87,21 +77,27 @@ def rows_at(tree: Tree, data: Sequence[Record], path: Iterable[int]) -> Dataset:
     return part.of(data)
 
 
-def _probe(
-    look: Callable[[Growth, int, tuple[str, ...]], R], data: Sequence[Record], score: Criterion,
-    tree: Tree | None = None, path: Iterable[int] = (), class_weight: Any = None,
-    threads: int | None = None, **options: Any,
-) -> R:  # fmt: skip
-    data, path = weighted(as_dataset(data), class_weight), tuple(path)
-    if path and tree is None:
-        raise ValueError("A path needs the tree that it leads through. Pass tree= as well.")
-    used = () if tree is None else tuple(node.split.feature for node, _ in trail(tree, path)[0])
-    rows = data if tree is None else rows_at(tree, data, path)
-    with Workers(threads) as workers, np.errstate(all="ignore"):
-        return look(Growth(rows, Rules(score, **options), workers), len(path), used)
+def _node(
+    data: Sequence[Record], tree: Tree | None, path: Iterable[int], options: GrowOptions
+) -> tuple[Dataset, Ancestry]:
+    """The rows and the place of the node that is asked about."""
+    rows, path = weighted(as_dataset(data), options.get("class_weight")), tuple(path)
+    if tree is None:
+        if path:
+            raise ValueError("A path needs the tree that it leads through. Pass tree= as well.")
+        return rows, Ancestry()
+    used = frozenset(node.split.feature for node, _ in trail(tree, path)[0])
+    return rows_at(tree, rows, path), Ancestry(path, used)
 
 
-def score_features(data: Sequence[Record], score: Criterion, **options: Any) -> FeatureScores:
+def score_features(
+    data: Sequence[Record],
+    score: Criterion,
+    *,
+    tree: Tree | None = None,
+    path: Iterable[int] = (),
+    **options: Unpack[GrowOptions],
+) -> FeatureScores:
     """Each feature's best candidate, with `.score` and `.split`: the textbook's gain table.
 
     `tree=` and `path=` ask about an inner node; other options are `grow`'s. A feature with no
@@ -116,11 +112,21 @@ def score_features(data: Sequence[Record], score: Criterion, **options: Any) -> 
     脐部       0.2892  3 branches     1
     触感     0.006046  2 branches     1
     """
-    found = _probe(feature_candidates, data, score, **options)
+    rules = rules_from("score_features", score, options, GrowOptions)
+    rows, ancestry = _node(data, tree, path, options)
+    found = feature_candidates(rows, rules, ancestry)
     return FeatureScores({candidate.split.feature: candidate for candidate in found})
 
 
-def score_cuts(data: Sequence[Record], score: Criterion, feature: str, **options: Any) -> CutScores:
+def score_cuts(
+    data: Sequence[Record],
+    score: Criterion,
+    feature: str,
+    *,
+    tree: Tree | None = None,
+    path: Iterable[int] = (),
+    **options: Unpack[GrowOptions],
+) -> CutScores:
     """The score of every admissible split on one feature. Options are those of `score_features`.
 
     >>> dt.score_cuts(penguins, dt.gini_gain, "year")
@@ -131,10 +137,8 @@ def score_cuts(data: Sequence[Record], score: Criterion, feature: str, **options
     names = [column.name for column in as_dataset(data).schema.features]
     if feature not in names:
         raise no_such_column(feature, names, "among the features")
-
-    def look(growth: Growth, depth: int, used: tuple[str, ...]) -> CutScores:
-        splits, scores, learnt = all_candidates(growth, depth, used, names.index(feature))
-        missing = tuple(None if branch < 0 else branch for branch in learnt.tolist())
-        return CutScores(tuple(splits), tuple(scores.tolist()), missing)
-
-    return _probe(look, data, score, **options)
+    rules = rules_from("score_cuts", score, options, GrowOptions)
+    rows, ancestry = _node(data, tree, path, options)
+    splits, scores, learnt = all_candidates(rows, rules, ancestry, names.index(feature))
+    missing = tuple(None if branch < 0 else branch for branch in learnt.tolist())
+    return CutScores(tuple(splits), tuple(scores.tolist()), missing)

@@ -1,8 +1,12 @@
 """The options of growth, as types that a checker can hold a call to."""
 
-from typing import Literal, TypeAlias, TypedDict
+from collections.abc import Collection, Mapping
+from difflib import get_close_matches
+from typing import Any, Literal, TypeAlias, TypedDict
 
+from dtree_fp._engine import Rules
 from dtree_fp.builders.class_costs import ClassWeight, LossLike
+from dtree_fp.scores.selection import Criterion
 
 Categories: TypeAlias = Literal["subsets", "multiway", "one_vs_rest", "by_mean"]
 MissingPolicy: TypeAlias = Literal["learn", "fractional", "surrogate"]
@@ -30,3 +34,22 @@ class GrowOptions(SplitOptions, total=False):
 
     max_depth: int | None
     max_leaves: int | None
+
+
+def check_names(caller: str, given: Collection[str], known: Collection[str]) -> None:
+    """Blame a misspelt option on the function that was called."""
+    for name in given:
+        if name in known:
+            continue
+        close = get_close_matches(name, known, n=1)
+        hint = f"Did you mean {close[0]!r}?" if close else f"It has {', '.join(known)}."
+        if name in GrowOptions.__annotations__:
+            hint = f"It sees only one node. Give {name} to dt.build instead."
+        raise TypeError(f"{caller} has no option {name!r}. {hint}")
+
+
+def rules_from(caller: str, score: Criterion, options: Mapping[str, Any], kind: type) -> Rules:
+    """The engine's part of some options of this `kind`, which is all but the classes' costs."""
+    check_names(caller, options, kind.__annotations__)
+    costs = "class_weight", "loss"
+    return Rules(score, **{name: value for name, value in options.items() if name not in costs})

@@ -5,7 +5,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from dtree_fp._engine import Flat, Rows, Terms, Walk, describe_groups, flat_of, tree_schema
+from dtree_fp._engine import (
+    Flat,
+    Part,
+    Terms,
+    Walk,
+    describe_groups,
+    flat_of,
+    tree_schema,
+    with_weight,
+)
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.dataset import Dataset
@@ -53,7 +62,7 @@ def _described(flat: Flat, data: Dataset, terms: Terms, schema: Schema) -> list[
     size = flat.summed_upwards(landed).astype(np.int64)[flat.preorder]
     first = landed[flat.preorder].cumsum() - landed[flat.preorder]
     fraction = share if data.shares is None else share * data.shares[row]
-    rows = Rows(row, data.weights[row] * share, fraction)
+    rows = Part(row, data.weights[row] * share, fraction)
     reached = iter(describe_groups(terms, rows, first[size > 0], size[size > 0], schema))
 
     found: list[tuple[Any, Stats]] = []
@@ -79,10 +88,10 @@ def refit(tree: Tree, data: Any, *, statistic: Statistic | None = None) -> Tree:
     rows, loss = labelled_rows(flat.schema, data), None
     if statistic.predicts_classes and flat.schema.classes:
         rows = weighted_as_trained(flat.schema, rows)
-        rows = with_classes_of(flat.schema, rows.take(Rows.of(rows).row))
+        rows = with_classes_of(flat.schema, with_weight(rows))
         loss = with_more_classes(flat.schema, rows.schema.classes).loss
     else:
-        rows = rows.take(Rows.of(rows).row)
+        rows = with_weight(rows)
     terms = Terms.of(statistic, rows)
     schema = attrs.evolve(
         tree_schema(rows.schema, terms.layout, loss),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from toolz import valfilter
 
-from dtree_fp._engine import Flat, flat_of
+from dtree_fp._engine import Flat, flat_of, with_cuts
 from dtree_fp._support import Array
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import read_columns
@@ -67,4 +67,5 @@ def snap_thresholds(tree: Tree, data: Any) -> Tree:
     Threshold(feature='flipper_length_mm', at=206.0)
     """
     flat = flat_of(check_tree(tree))
-    return _with_cuts(tree, flat, _snapped_cuts(flat, labelled_rows(flat.schema, data)))
+    cuts = _snapped_cuts(flat, labelled_rows(flat.schema, data))
+    return with_cuts(tree, cuts) or _with_cuts(tree, flat, cuts)

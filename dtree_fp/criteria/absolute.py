@@ -73,7 +73,7 @@ def _errors(every: list[_Cuts], y: Array, weight: Array) -> Iterator[Array]:
         yield from np.split(sides.reshape(2, -1).sum(axis=0), ends[:-1])
 
 
-def _choose(min_split: int, min_leaf: int, rows: dt.Dataset) -> dt.Split | None:
+def _choose(min_split: int, min_leaf: int, rows: dt.Dataset) -> dt.Choice | None:
     middle, error = _answer(rows)
     if not error or len(rows) < min_split:
         return None
@@ -93,7 +93,7 @@ def _choose(min_split: int, min_leaf: int, rows: dt.Dataset) -> dt.Split | None:
     left[cuts.rows[start:at]] = True
     # The split that separates the two sides, for any kind of column, with its way for missing rows.
     sides = rows.select(cuts.feature).with_columns({rows.schema.target.name: left})
-    return dt.best_split(sides, dt.gini_gain)
+    return dt.greedy(dt.gini_gain)(sides)
 
 
 def absolute_error(

@@ -11,7 +11,6 @@ from typing import Any, Literal, TypeAlias, Unpack
 import attrs
 from toolz import frequencies
 
-from dtree_fp._engine import expect
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.builders.grow import grow
 from dtree_fp.builders.options import GrowOptions
@@ -99,8 +98,7 @@ def _check_options(name: str, entry: Entry, options: Mapping[str, Any]) -> None:
         raise TypeError(f"compare() {error}, which {name!r} does not take.") from None
 
 
-def _fit(name: str, entry: Entry, options: Mapping[str, Any], cells: int, data: Dataset) -> Tree:
-    expect(cells)  # here, so that a worker process too compiles from its first fit
+def _fit(name: str, entry: Entry, options: Mapping[str, Any], data: Dataset) -> Tree:
     if isinstance(entry, Score | Selection):
         return grow(data, entry, **options)
     try:
@@ -165,7 +163,6 @@ def compare(
         _check_options(name, entry, options)
     numbers = [fold_numbers(rows, folds, seed) for _, rows in tables]
     fits = [len(named) * len(set(n[rows.weights > 0])) for n, (_, rows) in zip(numbers, tables)]
-    cells = sum(count * len(rows) * len(rows.features) for count, (_, rows) in zip(fits, tables))
 
     with ExitStack() as cleanup:
         pool = _Cancelling(executor, cleanup) if executor else None
@@ -173,7 +170,7 @@ def compare(
         # Every run is submitted before any is awaited.
         runs: dict[Key, Iterator[Fold]] = {
             name if label is None else (str(label), name): run_folds(
-                rows, partial(_fit, name, entry, options, cells), shared, error, pool
+                rows, partial(_fit, name, entry, options), shared, error, pool
             )
             for (label, rows), shared in zip(tables, numbers)
             for name, entry in named.items()

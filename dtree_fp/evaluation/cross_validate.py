@@ -8,7 +8,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from dtree_fp._engine import clock, depths, flat_of
+from dtree_fp._engine import depths, flat_of, timed
 from dtree_fp._support import Array
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.evaluation.folds import Fit, Folds, fold_numbers, hold_out
@@ -75,9 +75,7 @@ class CrossValidation(Tabular):
 
 def _run_fold(fit: Fit, data: Dataset, error: Error, numbers: Array, fold: int) -> Fold:
     train, test = hold_out(data, numbers == fold)
-    began = clock()
-    tree = fit(train)
-    seconds = max(clock() - began, 0.0)  # another thread's load may have begun before this fit
+    tree, seconds = timed(partial(fit, train))
     flat = flat_of(check_tree(tree))
     leaves, depth = int((flat.branches == 0).sum()), int(depths(flat).max())
     return Fold(evaluate(tree, test, error=error), leaves, depth, seconds)

@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from dtree_fp._engine import take_sharing_sort
 from dtree_fp._support import Array, check_whole
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
@@ -40,8 +39,8 @@ def fold_numbers(data: Dataset, folds: Folds, seed: int) -> Array:
 
 
 def hold_out(data: Dataset, held: Array) -> tuple[Dataset, Dataset]:
-    """The other rows, which reuse one sort of `data`, and the rows where `held` is true."""
-    return take_sharing_sort(data, ~held), data.take(held)
+    """The other rows, and the rows where `held` is true."""
+    return data.take(~held), data.take(held)
 
 
 def train_test_split(

@@ -5,10 +5,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from dtree_fp._engine import RISK, WEIGHT, Flat, Links, weakest_links
+from dtree_fp._engine import RISK, WEIGHT, Flat, Links, collapsed, weakest_links
 from dtree_fp._support import Array, check_choice, read_only
 from dtree_fp._support.tabular import Tabular
-from dtree_fp.prune.folding import collapsed, with_statistics
+from dtree_fp.prune.folding import with_statistics
 from dtree_fp.scores.classics import variance_reduction
 from dtree_fp.scores.score import CriterionError, Decrease, Score, call_checked, name_of
 from dtree_fp.tree.nodes import Tree

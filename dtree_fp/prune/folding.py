@@ -4,10 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dtree_fp._engine import RISK, ROWS, WEIGHT, Flat, flat_of
-from dtree_fp._support import Array, collector_paused
+from dtree_fp._engine import RISK, ROWS, WEIGHT, Flat, collapsed, flat_of
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
-from dtree_fp.tree.walks import as_leaf, fold, with_children
+from dtree_fp.tree.walks import fold, with_children
 
 
 def bottom_up(tree: Tree, rule: Callable[[Node], Tree]) -> Tree:
@@ -28,16 +27,6 @@ def bottom_up(tree: Tree, rule: Callable[[Node], Tree]) -> Tree:
         return result
 
     return fold(tree, lambda leaf: leaf, inner)
-
-
-def collapsed(tree: Tree, marked: Array) -> Tree:
-    """The tree with leaves in place of the nodes that are marked, in its flat order."""
-    flat = flat_of(tree)
-    marks = marked[flat.preorder[flat.branches[flat.preorder] > 0]].tolist()
-    if not any(marks):
-        return tree
-    with collector_paused():
-        return bottom_up(tree, lambda node: as_leaf(node) if marks.pop() else node)
 
 
 def with_statistics(tree: Tree) -> Flat:

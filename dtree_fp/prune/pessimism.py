@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from dtree_fp._engine import WEIGHT, Walk, prune_and_raise, prune_without_raising
+from dtree_fp._engine import WEIGHT, Walk, collapsed, prune_and_raise, prune_without_raising
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.refit import with_classes_of
-from dtree_fp.prune.folding import collapsed, row_weight, with_statistics
+from dtree_fp.prune.folding import row_weight, with_statistics
 from dtree_fp.prune.raised_tree import raised_tree
 from dtree_fp.records.targets import labelled_rows
 from dtree_fp.tree.nodes import Leaf, Tree

@@ -1,11 +1,11 @@
 """The tree after subtree raising. Only what moved, and what lies above that, is rebuilt."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtree_fp._engine import Divider, Flat, Part, Raising, Rows, Terms, describe_groups
+from dtree_fp._engine import Divider, Flat, Part, Raising, Terms, describe_groups
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import UNSEEN
 from dtree_fp.scores.statistic import class_weights
@@ -92,7 +92,10 @@ def raised_tree(pruned: Tree, flat: Flat, raising: Raising, data: Dataset) -> Tr
     groups = [part.rows for part in parts if isinstance(part, _Recounted)]
     if not groups:
         return pruned
-    rows, size = Rows(*map(np.concatenate, zip(*groups))), np.array([len(g.row) for g in groups])
+    rows, size = (
+        Part._make(map(np.concatenate, zip(*groups))),
+        np.array([len(g.row) for g in groups]),
+    )
     terms = Terms.of(class_weights, data)
     described = describe_groups(terms, rows, size.cumsum() - size, size, schema)
     made: list[Tree] = []
@@ -105,7 +108,7 @@ def raised_tree(pruned: Tree, flat: Flat, raising: Raising, data: Dataset) -> Tr
                 made.append(Leaf(value, stats=stats, schema=schema))
             else:
                 children = tuple(made.pop() for _ in range(part.split.branches))
-                own = {"value": value, "stats": stats, "schema": schema}
+                own: dict[str, Any] = {"value": value, "stats": stats, "schema": schema}
                 made.append(Node(part.split, children, missing=part.missing, **own))
         else:
             made.append(part)

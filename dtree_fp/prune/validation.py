@@ -4,10 +4,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from dtree_fp._engine import Landings, OwnPrice, Prices, flat_of, reducing_collapses
+from dtree_fp._engine import Landings, OwnPrice, Prices, collapsed, flat_of, reducing_collapses
 from dtree_fp._support import Array, check_choice
 from dtree_fp.evaluation.held_out import Error, HeldOut
-from dtree_fp.prune.folding import collapsed
 from dtree_fp.tree.nodes import Tree, check_tree
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from dtree_fp._support import Array, filled
+from dtree_fp._support import Array
 from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp.records.cells import EXACT, Cells, Labels, as_classes, as_labels, cells_of
 from dtree_fp.records.precision import as_written
@@ -255,7 +255,7 @@ def row_numbers(given: Any, rows: int, what: str) -> Array:
 def encode_weights(weights: Any, count: int) -> Array:
     """Checked row weights, as a new array; all 1 for None."""
     if weights is None:
-        return filled(count, 1.0, np.float64)
+        return np.ones(count)
     values = row_numbers(weights, count, "weight")
     bad = ~((values >= 0) & (values < np.inf))
     if bad.any():

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from dtree_fp._support import Array, once_per_object
+from dtree_fp._support import Array
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import Cells, Labels, as_labels
 from dtree_fp.records.dataset import Dataset
@@ -49,7 +49,6 @@ def cell_reader(column: Column, notation: Notation) -> CellReader:
     return reader
 
 
-@once_per_object
 def feature_readers(schema: Schema) -> Callable[[str], CellReader]:
     """The reader of each feature by name, made when it is first needed."""
     columns, notation = {column.name: column for column in schema.features}, schema.notation

@@ -15,7 +15,7 @@ class Context(NamedTuple):
 
     layout: Layout
     columns: tuple[Column, ...]
-    depth: int
+    depth: Array  # [node]
     totals: Array  # [node, entry], with the rows that are left out of the children
     used: Array  # [node, feature]
     leaves_out: bool  # whether any row is left out
@@ -40,8 +40,8 @@ class Splits:
 
     children: Array
     context: Context
-    _jobs: Array
-    _owner: Any
+    _run_jobs: Array  # the job of each run of candidates
+    _run_lengths: Array | None  # None if all are 1
 
     def __init__(self, children: Any, *, missing: Any = None) -> None:
         table = np.array(children, dtype=np.float64)
@@ -49,33 +49,39 @@ class Splits:
             raise ValueError(f"children must be [branch, class, candidate], not {table.shape}.")
         _, classes, count = table.shape
         totals = table.sum(axis=0) + (0 if missing is None else np.asarray(missing))
-        used = np.zeros((count, 1), bool)
-        context = Context(Layout(classes), (Column("x0"),), 0, totals.T, used, missing is not None)
-        index = np.arange(count)
-        vars(self).update(children=read_only(table), context=context, _jobs=index, _owner=index)
+        depth, used = np.zeros(count, np.int64), np.zeros((count, 1), bool)
+        context = Context(
+            Layout(classes), (Column("x0"),), depth, totals.T, used, missing is not None
+        )
+        vars(self).update(vars(Splits.of(read_only(table), context, np.arange(count), None)))
 
     @classmethod
     def of(
-        cls, children: Array, context: Context, jobs: Array, owner: Any, **known: Any
+        cls, children: Array, context: Context, jobs: Array, lengths: Array | None, **known: Any
     ) -> "Splits":
-        """The engine's way in: read-only sums, where a candidate's job is `jobs[owner]`."""
+        """The engine's way in: read-only sums, and the job and length of each run of them."""
         batch = object.__new__(cls)
-        vars(batch).update(children=children, context=context, _jobs=jobs, _owner=owner, **known)
+        vars(batch).update(known, children=children, context=context)
+        vars(batch).update(_run_jobs=jobs, _run_lengths=lengths)
         return batch
 
     def take(self, candidates: Any) -> "Splits":
         """Some of the candidates; a lone index drops the candidate axis."""
-        children = read_only(np.take(self.children, candidates, axis=-1))
-        return Splits.of(children, self.context, self._jobs, self._owner[candidates])
+        children = read_only(self.children.take(candidates, axis=-1))
+        return Splits.of(children, self.context, self.jobs[candidates], None)
 
     def runs(self) -> tuple[Array, Array]:
         """The first of each run of candidates that divide the same rows, and the runs' lengths."""
-        edges = np.flatnonzero(self._owner[1:] != self._owner[:-1]) + 1
-        first = np.concatenate([[0], edges])
-        return first, np.concatenate([edges, [len(self)]]) - first
+        lengths = self._run_lengths
+        lengths = np.ones(len(self), np.int64) if lengths is None else lengths.copy()
+        return lengths.cumsum() - lengths, lengths
+
+    def spans_nodes(self) -> bool:
+        features = len(self.context.columns)
+        return bool(self._run_jobs[0] // features != self._run_jobs[-1] // features)
 
     def __len__(self) -> int:
-        return int(np.size(self._owner))
+        return self.children.shape[2] if self.children.ndim == 3 else 1
 
     def __getitem__(self, name: str) -> Array:
         sums = self.context.layout.read(self.children.swapaxes(0, 1), name)
@@ -118,16 +124,20 @@ class Splits:
 
     @lazy
     def depth(self) -> Array:
-        return _constant(self.context.depth, self.children.shape[2:])
+        return _locked(self.context.depth[self.node])
 
     @lazy
     def used(self) -> Array:
-        return _locked(self.context.used.reshape(-1)[self._jobs][self._owner])
+        return self._by_candidate(self.context.used.reshape(-1)[self._run_jobs] != 0)
 
     @lazy
     def node(self) -> Array:
         """A number that is the same for the candidates of one node."""
-        return _locked((self._jobs // len(self.context.columns))[self._owner])
+        return self._by_candidate(self._run_jobs // len(self.context.columns))
+
+    @lazy
+    def jobs(self) -> Array:
+        return self._by_candidate(self._run_jobs)
 
     def per_feature(self, values: Mapping[str, float], default: float | None = None) -> Array:
         """Each candidate's value in a mapping from feature names, such as costs."""
@@ -139,7 +149,10 @@ class Splits:
         return self._look_up(np.array([values.get(name, default) for name in names], np.float64))
 
     def _look_up(self, by_feature: Array) -> Array:
-        return _locked(by_feature[self._jobs % len(by_feature)][self._owner])
+        return self._by_candidate(by_feature[self._run_jobs % len(by_feature)])
+
+    def _by_candidate(self, by_run: Array) -> Array:
+        return _locked(by_run if self._run_lengths is None else by_run.repeat(self._run_lengths))
 
 
 def _constant(value: float, shape: tuple[int, ...]) -> Array:

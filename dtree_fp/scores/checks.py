@@ -11,7 +11,7 @@ from dtree_fp.scores.score import CriterionError, Decrease, Score, name_of
 from dtree_fp.scores.statistic import Layout
 
 _MIXING = (
-    "{name} mixes candidates: one scores {together} in a batch but {alone} alone. A batch holds "
+    "{name} mixes candidates: one scores {together} in a batch but {alone} apart. A batch holds "
     "candidates of many nodes on its last axis, so never reduce over or index that axis: write "
     ".sum(axis=0) for .sum(), and s.parent for s.parent[:, :1]."
 )
@@ -32,25 +32,30 @@ def refuse_nan(score: Score, splits: Splits, candidate: int) -> NoReturn:
     )
 
 
-def _mixed(together: Array, alone: Callable[[int], Array], scale: float) -> dict[str, float] | None:
+def _mixed(
+    together: Array, apart: Callable[[list[int]], Array], scale: float
+) -> dict[str, float] | None:
+    """A candidate that scores otherwise in a small batch that runs backwards, or by itself."""
     finite = np.where(np.isfinite(together), together, 0)
-    rounding = 1e-7 * np.abs(finite).max() + 1e-11 * scale
-    count = len(together)
-    for index in {0, count // 2, count - 1, int(finite.argmax()), int(finite.argmin())}:
-        single = alone(index)[0]
-        if not (single == together[index] or abs(single - together[index]) <= rounding):
-            return {"together": together[index], "alone": single}
+    lowest, highest = int(finite.argmin()), finite.max()
+    last, rounding = len(together) - 1, 1e-7 * max(highest, -finite[lowest]) + 1e-11 * scale
+    backwards = list(dict.fromkeys([last, last // 2, 0]))
+    has_the_best = finite[backwards].max() == highest  # which would hide a division by it
+    for few in [backwards, [lowest]] if has_the_best else [backwards]:
+        for one, alone in zip(together[few].tolist(), apart(few).tolist()):
+            if not (alone == one or abs(alone - one) <= rounding):
+                return {"together": one, "alone": alone}
     return None
 
 
-def check_unmixed(score: Score, splits: Splits, scale: float) -> None:
-    """A batch must score as its members do alone."""
+def check_unmixed(score: Score, splits: Splits, scores: Array, scale: float) -> None:
+    """A batch must score as its members do apart from it."""
 
     def mixed(part: Score) -> dict[str, float] | None:
-        together = part(splits)
+        together = scores if part is score else part(splits)
         if np.isnan(together).any():  # a part may be NaN where another vetoes
             return None
-        return _mixed(together, lambda index: part(splits.take([index])), scale)
+        return _mixed(together, lambda few: part(splits.take(few)), scale)
 
     if mixed(score):
         culprit = _culprit(score, lambda part: bool(mixed(part)))
@@ -90,7 +95,7 @@ def check_concave(score: Decrease, layout: Layout, rows: Array | None) -> None:
     if np.isnan(one + two + middle).any():
         return  # the search will show the real table that gives NaN, if there is one
     scale = float(np.abs(one).max())
-    if found := _mixed(one, lambda i: score.of_sums(points[:, [i]], layout), scale):
+    if found := _mixed(one, lambda few: score.of_sums(points[:, few], layout), scale):
         raise CriterionError(_MIXING.format(name=repr(score), **found))
     if ((one + two) / 2 - middle > 1e-7 * scale).any():
         refuse_not_concave(score)

@@ -30,6 +30,10 @@ class Layout:
         object.__setattr__(self, "width", self.weight_entries + named)
 
     @property
+    def only_classes(self) -> bool:
+        return self.classes > 0 and not self.spans
+
+    @property
     def names(self) -> tuple[str, ...]:
         return ("classes",) * bool(self.classes) + ("weight", *(name for name, _, _ in self.spans))
 

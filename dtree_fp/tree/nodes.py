@@ -1,22 +1,20 @@
 """`Leaf | Node`. Comparing, hashing, printing and pickling are iterative, so depth is no limit."""
 
-import struct
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, TypeAlias
+from collections.abc import Hashable, Iterator
+from typing import Any, Protocol, TypeAlias
 
 import attrs
 import numpy as np
 
 import dtree_fp as dt
-from dtree_fp._support import collector_paused
 from dtree_fp.records.schema import Schema
-from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, as_tuple
+from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, as_floats, as_tuple
 
-_HEAD = struct.Struct("3d")
+_set = object.__setattr__
 
 
-@attrs.frozen(init=False, repr=False, weakref_slot=False)
+@attrs.frozen(weakref_slot=False)
 class Stats:
     """What a node saw in training.
 
@@ -28,37 +26,20 @@ class Stats:
     Stats(rows=17.0, weight=17.0, risk=8.0, sums=(8.0, 9.0))
     """
 
-    # One bytes object a node, not one float object a class.
-    packed: bytes
-
-    def __init__(self, rows: float, weight: float, risk: float, sums: Iterable[float]) -> None:
-        numbers = (rows, weight, risk, *sums)
-        object.__setattr__(self, "packed", struct.pack(f"{len(numbers)}d", *numbers))
+    rows: float = attrs.field(converter=float)
+    weight: float = attrs.field(converter=float)
+    risk: float = attrs.field(converter=float)
+    sums: tuple[float, ...] = attrs.field(converter=as_floats)
 
     @classmethod
-    def unpacked(cls, packed: bytes) -> "Stats":
+    def unchecked(cls, rows: float, weight: float, risk: float, sums: tuple[float, ...]) -> "Stats":
+        """From floats that are known to be such, several times sooner."""
         stats = object.__new__(cls)
-        object.__setattr__(stats, "packed", packed)
+        _set(stats, "rows", rows)
+        _set(stats, "weight", weight)
+        _set(stats, "risk", risk)
+        _set(stats, "sums", sums)
         return stats
-
-    @property
-    def rows(self) -> float:
-        return _HEAD.unpack_from(self.packed)[0]  # type: ignore[no-any-return]
-
-    @property
-    def weight(self) -> float:
-        return _HEAD.unpack_from(self.packed)[1]  # type: ignore[no-any-return]
-
-    @property
-    def risk(self) -> float:
-        return _HEAD.unpack_from(self.packed)[2]  # type: ignore[no-any-return]
-
-    @property
-    def sums(self) -> tuple[float, ...]:
-        return struct.unpack_from(f"{len(self.packed) // 8 - 3}d", self.packed, _HEAD.size)
-
-    def __repr__(self) -> str:
-        return f"Stats(rows={self.rows}, weight={self.weight}, risk={self.risk}, sums={self.sums})"
 
 
 def _answer(value: Any) -> Hashable:
@@ -70,19 +51,44 @@ def _answer(value: Any) -> Hashable:
     return answer
 
 
-def _packed(stats: Stats | bytes | None) -> bytes | None:
-    if not isinstance(stats, Stats | bytes | None):
+def _checked_stats(stats: Stats | None) -> Stats | None:
+    if not isinstance(stats, Stats | None):
         raise TypeError(f"stats must be a dt.Stats or None, not {stats!r}.")
-    return stats.packed if isinstance(stats, Stats) else stats
+    return stats
+
+
+class NodeSource(Protocol):
+    """Holds a whole tree of one schema in another form, and gives a node's fields by its index."""
+
+    schema: Schema
+
+    def split(self, index: int) -> Split: ...
+    def children(self, index: int) -> tuple["Tree", ...]: ...
+    def missing(self, index: int) -> Missing: ...
+    def value(self, index: int) -> Hashable: ...
+    def stats(self, index: int) -> Stats: ...
+
+
+class _OnDemand:
+    """A field that a view takes from its source when first read. Other nodes have their own."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, tree: Any, _owner: type) -> Any:
+        if tree is None:
+            return self
+        _set(tree, self._name, value := getattr(tree._source, self._name)(tree._index))
+        return value
 
 
 class _Tree:
-    __slots__ = ()
+    # No part of the value: where the same subtree can be found in another form, if anywhere.
+    _source: NodeSource | None = None
+    _index = 0
 
-    @property
-    def stats(self: Any) -> Stats | None:
-        """What the subtree saw in training. It is made on demand, to halve a tree's objects."""
-        return None if self._stats is None else Stats.unpacked(self._stats)
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return _reassemble, ([(*_own_fields(tree), tree.schema) for tree in subtrees(self)],)
 
     # The package's namespace is lazy, so a tree can show itself without importing the display.
 
@@ -93,7 +99,7 @@ class _Tree:
         return dt.to_svg(self)
 
 
-@attrs.frozen(repr=False)
+@attrs.frozen(repr=False, slots=False)
 class Leaf(_Tree):
     """An answer: a class label, a number, or a tuple of numbers.
 
@@ -102,7 +108,7 @@ class Leaf(_Tree):
     """
 
     value: Any = attrs.field(converter=_answer)
-    _stats: bytes | None = attrs.field(default=None, kw_only=True, converter=_packed, alias="stats")
+    stats: Stats | None = attrs.field(default=None, kw_only=True, converter=_checked_stats)
     schema: Schema | None = attrs.field(default=None, kw_only=True)
 
     @property
@@ -113,7 +119,7 @@ class Leaf(_Tree):
         return f"Leaf({self.value!r})"
 
 
-@attrs.frozen(eq=False, repr=False, getstate_setstate=False)
+@attrs.frozen(eq=False, repr=False, slots=False)
 class Node(_Tree):
     """A split, with one subtree for each of its branches.
 
@@ -130,17 +136,15 @@ class Node(_Tree):
     children: tuple["Tree", ...] = attrs.field(converter=as_tuple)
     missing: Missing = attrs.field(default=None, kw_only=True)
     value: Any = attrs.field(default=None, kw_only=True, converter=_answer)
-    _stats: bytes | None = attrs.field(default=None, kw_only=True, converter=_packed, alias="stats")
+    stats: Stats | None = attrs.field(default=None, kw_only=True, converter=_checked_stats)
     schema: Schema | None = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
         _check_node(self)
         if self.value is None:
-            object.__setattr__(self, "value", _vote(self.children))
+            _set(self, "value", _vote(self.children))
         if self.missing is None and isinstance(self.split, Multiway) and None in self.split.values:
-            object.__setattr__(self, "missing", self.split.values.index(None))
-        if self.split.advice is not None:
-            object.__setattr__(self, "split", attrs.evolve(self.split, advice=None))
+            _set(self, "missing", self.split.values.index(None))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Node):
@@ -163,9 +167,6 @@ class Node(_Tree):
     def __hash__(self) -> int:
         return hash(tuple(hash(_own_fields(tree)) for tree in subtrees(self)))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _reassemble, ([(*_own_fields(tree), tree.schema) for tree in subtrees(self)],)
-
     def __repr__(self) -> str:
         pieces: list[str] = []
         pending: list[Tree | str] = [self]
@@ -183,6 +184,35 @@ class Node(_Tree):
 
 
 Tree: TypeAlias = Leaf | Node
+
+for _kind in Leaf, Node:
+    for _name in attrs.fields_dict(_kind).keys() - {"schema"}:
+        setattr(_kind, _name, _OnDemand(_name))
+
+
+def view(kind: type[Tree], source: NodeSource, index: int) -> Tree:
+    """A node that makes its fields when they are first read, and is otherwise like any other."""
+    tree: Tree = object.__new__(kind)
+    _set(tree, "_source", source)
+    _set(tree, "_index", index)
+    _set(tree, "schema", source.schema)
+    return tree
+
+
+def place_of(tree: Tree) -> tuple[NodeSource | None, int]:
+    return tree._source, tree._index
+
+
+def note_place(tree: Tree, source: NodeSource, index: int) -> None:
+    _set(tree, "_index", index)
+    _set(tree, "_source", source)
+
+
+def unchecked_node(**fields: Any) -> Node:
+    """A node from all its fields, which are known to fit together."""
+    node = object.__new__(Node)
+    vars(node).update(fields)
+    return node
 
 
 def subtrees(tree: Tree) -> Iterator[Tree]:
@@ -206,21 +236,20 @@ def check_tree(tree: object) -> Tree:
 
 def _own_fields(tree: Tree) -> tuple[Any, ...]:
     if isinstance(tree, Leaf):
-        return None, None, tree.value, tree._stats
-    return tree.split, tree.missing, tree.value, tree._stats
+        return None, None, tree.value, tree.stats
+    return tree.split, tree.missing, tree.value, tree.stats
 
 
 def _reassemble(fields: list[tuple[Any, ...]]) -> Tree:
     made: list[Tree] = []
-    with collector_paused():
-        for split, missing, value, stats, schema in reversed(fields):
-            if split is None:
-                made.append(Leaf(value, stats=stats, schema=schema))
-            else:
-                children = tuple(made.pop() for _ in range(split.branches))
-                made.append(
-                    Node(split, children, missing=missing, value=value, stats=stats, schema=schema)
-                )
+    for split, missing, value, stats, schema in reversed(fields):
+        if split is None:
+            made.append(Leaf(value, stats=stats, schema=schema))
+        else:
+            children = tuple(made.pop() for _ in range(split.branches))
+            made.append(
+                Node(split, children, missing=missing, value=value, stats=stats, schema=schema)
+            )
     return made[0]
 
 

@@ -1,11 +1,11 @@
 """Where one row goes in a tree, and how the answers that it gets are mixed."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtree_fp._support import Array
+from dtree_fp._support import Array, remembered
 from dtree_fp.records.cells import EXACT
 from dtree_fp.records.matching import feature_readers
 from dtree_fp.records.reading import cell_in
@@ -65,9 +65,14 @@ def cells_for(tree: Tree, row: Any) -> Mapping[Any, Any]:
     return row if type(row) is dict else row_cells(row, lambda: feature_order(tree))
 
 
+@remembered
+def _readers(tree: Tree) -> Callable[[str], Callable[[Any], Any]]:
+    return feature_readers(schema_of(tree))
+
+
 def _value(root: Tree, cells: Mapping[Any, Any], feature: str) -> Any:
     cell = cell_in(cells, feature)
-    return None if cell is None else feature_readers(schema_of(root))(feature)(cell)
+    return None if cell is None else _readers(root)(feature)(cell)
 
 
 def turn_at(node: Node, root: Tree, cells: Mapping[Any, Any]) -> Turn:

@@ -19,7 +19,7 @@ def _levels(values: Iterable[Hashable]) -> tuple[Hashable, ...]:
     return tuple(v.item() if isinstance(v, np.generic) else v for v in ordered)
 
 
-def _floats(values: Iterable[float]) -> tuple[float, ...]:
+def as_floats(values: Iterable[float]) -> tuple[float, ...]:
     return tuple(map(float, values))
 
 
@@ -41,9 +41,6 @@ def _check_distinct(feature: str, levels: tuple[Hashable, ...]) -> None:
 @attrs.frozen(weakref_slot=False)
 class _Test:
     feature: str = attrs.field(converter=str)
-    # `best_split` notes here what `build` and `partition` need to act as `grow` does.
-    # It is no part of the test, and a tree's splits do not keep it.
-    advice: Any = attrs.field(default=None, kw_only=True, eq=False, repr=False)
 
 
 @attrs.frozen(weakref_slot=False)
@@ -55,6 +52,14 @@ class Threshold(_Test):
     """
 
     at: float | date = attrs.field(converter=_cut)
+
+    @classmethod
+    def unchecked(cls, feature: str, at: float) -> "Threshold":
+        """From a name and a float that are known to be such, several times sooner."""
+        split = object.__new__(cls)
+        object.__setattr__(split, "feature", feature)
+        object.__setattr__(split, "at", at)
+        return split
 
     @property
     def branches(self) -> int:
@@ -137,7 +142,7 @@ class Shares:
     Shares(shares=(0.8, 0.2))
     """
 
-    shares: tuple[float, ...] = attrs.field(converter=_floats)
+    shares: tuple[float, ...] = attrs.field(converter=as_floats)
 
     def __attrs_post_init__(self) -> None:
         if not (all(share >= 0 for share in self.shares) and abs(sum(self.shares) - 1) < 1e-9):

@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import is_
 from typing import TypeAlias, TypeVar
 
-from dtree_fp._support import collector_paused, unfinished
-from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
+from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees, unchecked_node
 from dtree_fp.tree.splits import Split
 
 R = TypeVar("R")
@@ -58,13 +57,12 @@ def unfold(seed: S, step: Callable[[S], Tree | tuple[Split | Assemble, Iterable[
         else:
             steps.append(check_tree(result))
     made: list[Tree] = []
-    with collector_paused():
-        for done in reversed(steps):
-            if isinstance(done, tuple):
-                head, children = done[0], tuple(made.pop() for _ in range(done[1]))
-                made.append(head(children) if callable(head) else Node(head, children))
-            else:
-                made.append(done)
+    for done in reversed(steps):
+        if isinstance(done, tuple):
+            head, children = done[0], tuple(made.pop() for _ in range(done[1]))
+            made.append(head(children) if callable(head) else Node(head, children))
+        else:
+            made.append(done)
     return made[0]
 
 
@@ -125,7 +123,7 @@ def as_leaf(tree: Tree) -> Leaf:
     Leaf('否')
     """
     return (
-        tree if isinstance(tree, Leaf) else Leaf(tree.value, stats=tree._stats, schema=tree.schema)
+        tree if isinstance(tree, Leaf) else Leaf(tree.value, stats=tree.stats, schema=tree.schema)
     )
 
 
@@ -133,8 +131,11 @@ def with_children(node: Node, children: tuple[Tree, ...], split: Split | None = 
     """The node over as many other children, and perhaps a like split; itself if none differs."""
     if split is None and all(map(is_, children, node.children)):
         return node
-    (new,) = unfinished(Node, 1)  # whatever was checked of the node still holds
-    fields = split or node.split, children, node.missing, node.value, node._stats, node.schema
-    new.split, new.children, new.missing, new.value, new._stats, new.schema = fields  # type: ignore[misc]
-    new.__class__ = Node
-    return new
+    return unchecked_node(
+        split=split or node.split,
+        children=children,
+        missing=node.missing,
+        value=node.value,
+        stats=node.stats,
+        schema=node.schema,
+    )

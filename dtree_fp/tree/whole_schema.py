@@ -4,16 +4,17 @@ from collections.abc import Hashable, Iterator
 from datetime import date, datetime
 from numbers import Real
 from operator import attrgetter
+from typing import TypeGuard
 
 import attrs
 import numpy as np
 from toolz import concat, groupby, unique
 
-from dtree_fp._support import once_per_object
+from dtree_fp._support import remembered
 from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.merging import merged_column
 from dtree_fp.records.schema import Column, Schema
-from dtree_fp.tree.nodes import Node, Tree, check_tree, subtrees
+from dtree_fp.tree.nodes import Node, Tree, check_tree, place_of, subtrees
 from dtree_fp.tree.splits import Multiway, Split, Subset, Surrogates, Threshold
 
 _MOST_CLASSES_ADDED_TO_A_LOSS = 1_000  # the matrix grows with the square of the classes
@@ -50,8 +51,22 @@ def _reading(split: Split) -> object:
     return split
 
 
+def _is_own_node(part: Tree) -> TypeGuard[Node]:
+    """Whether it may read or answer what its schema does not cover."""
+    return isinstance(part, Node) and place_of(part)[0] is None
+
+
+def _parts_to_read(tree: Tree) -> list[Tree]:
+    """As `subtrees`, but not inside those that are known to be of one schema."""
+    parts, pending = [], [tree]
+    while pending:
+        parts.append(part := pending.pop())
+        pending += part.children[::-1] if _is_own_node(part) else ()
+    return parts
+
+
 def _features(parts: list[Tree], grown: tuple[Column, ...]) -> tuple[Column, ...]:
-    every = concat(splits_of(part) for part in parts if isinstance(part, Node))
+    every = concat(splits_of(part) for part in parts if _is_own_node(part))
     splits = list(unique(every, key=_reading))
     columns = [*grown, *map(column_read_by, splits)]
     dated = {column.name for column in columns if column.kind in ("date", "datetime")}
@@ -78,25 +93,27 @@ def _with_labels(schema: Schema, labels: tuple[Hashable, ...]) -> Schema:
     return wider if schema.target.kind == "ordered" else wider.with_classes_in_order()
 
 
-@once_per_object
+@remembered
 def schema_of(tree: Tree) -> Schema:
     """The schema that covers a whole tree, the parts that were written by hand included.
 
     A tree with no grown part predicts numbers if its answers are numeric and one is a float.
     """
-    parts = list(subtrees(tree))
+    if source := place_of(tree)[0]:
+        return source.schema
+    parts = _parts_to_read(tree)
     schemas = {id(part.schema): part.schema for part in parts if part.schema}.values()
     grown = next(iter(schemas), None)
     base = grown or Schema((), Column("target"))
     base = attrs.evolve(base, features=_features(parts, base.features))
-    values = [p.value for p in parts if not p.children] + [p.value for p in parts if p.children]
+    values = [part.value for part in sorted(parts, key=lambda part: isinstance(part, Node))]
     fractional = not grown.classes if grown else any(isinstance(v, float | tuple) for v in values)
     if fractional and all(map(_is_numeric, values)):
         return base
     return _with_labels(base, tuple(unique([*concat(s.classes for s in schemas), *values])))
 
 
-@once_per_object
+@remembered
 def feature_order(tree: Tree) -> tuple[str, ...]:
     """The names of an array's columns; empty for a tree written by hand, which knows no order."""
     is_grown = any(part.schema for part in subtrees(tree))  # a grown root ends the walk

@@ -1,1 +1,1 @@
-"""Growth from a table that lies in partitions."""
+"""Growth from partitions that lie elsewhere."""

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtree_fp._engine.bins import Bins
-from dtree_fp._engine.sums import NO_FLOATS, Terms
-from dtree_fp._engine.tallies import BinnedPart
+from dtree_fp._engine.distributed.bins import Bins
+from dtree_fp._engine.distributed.partitions import BinnedPart
+from dtree_fp._engine.growth.terms import NO_FLOATS, Terms
 from dtree_fp._support import Array
 from dtree_fp.records import kinds
 from dtree_fp.records.cells import Cells, Labels

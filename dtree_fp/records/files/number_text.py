@@ -9,6 +9,7 @@ import numpy as np
 from dtree_fp._support import Array
 from dtree_fp.records.cells import arrow_numbers
 from dtree_fp.records.files.arrow_text import any_match, distinct, floats, matches, may_hold
+from dtree_fp.records.reading import number_pattern
 
 _HEAD = 100  # cells
 _BLOCK = 1 << 15  # numbers checked at a time, in cache
@@ -16,13 +17,7 @@ _GROUPING = " \u00a0\u202f'"
 _OTHER = {".": ",", ",": "."}
 
 
-def _number_pattern(mark: str) -> str:
-    whole = f"([0-9]+|[1-9][0-9]{{0,2}}([{_OTHER[mark]}{_GROUPING}][0-9]{{3}})+)"
-    digits = f"({whole}([{mark}][0-9]*)?|[{mark}][0-9]+)([eE][-+]?[0-9]+)?"
-    return f"[-+−]?({digits}|[iI]nf|INF|[iI]nfinity)"
-
-
-_NUMBER = {mark: _number_pattern(mark) for mark in _OTHER}
+_NUMBER = {mark: number_pattern(mark) for mark in _OTHER}
 ANY_NUMBER = f"{_NUMBER['.']}|{_NUMBER[',']}"
 WITH_UNIT = rf"(-?[$€£¥￥] ?)?(?P<number>{ANY_NUMBER})(?P<unit> ?([^\W\d]|[%$€£°℃])[^\d\s]*)?"
 _is_number = re.compile(ANY_NUMBER).fullmatch

@@ -1,0 +1,1 @@
+"""Finished trees as arrays, and the work that is done on them."""

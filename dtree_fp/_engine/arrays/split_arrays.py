@@ -1,0 +1,112 @@
+"""Splits as arrays, and back."""
+
+import math
+from collections.abc import Hashable, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from dtree_fp._engine.state import OWN, SHARED
+from dtree_fp._support import Array
+from dtree_fp.records.schema import Column
+from dtree_fp.tree.splits import (
+    Missing,
+    Multiway,
+    Shares,
+    Split,
+    Subset,
+    Surrogate,
+    Surrogates,
+    Threshold,
+)
+
+
+class SplitArrays(NamedTuple):
+    """By test: `x <= at`, or where `at` is NaN, a look-up among `listed` ascending `codes`."""
+
+    feature: Array
+    at: Array
+    flipped: Array
+    multiway: Array  # its number of branches, or 0 if it has two sides
+    first_listed: Array
+    listed: Array
+    codes: Array  # these two are by listed level
+    sides: Array
+
+    def take(self, tests: Array) -> "SplitArrays":
+        by_test = {name: getattr(self, name).take(tests) for name in self._fields[:-2]}
+        return self._replace(**by_test)
+
+
+class SplitReader:
+    """Makes the values that tests stand for, one at a time."""
+
+    def __init__(self, tests: SplitArrays, columns: Sequence[Column]) -> None:
+        self._tests, self._columns = tests, columns
+        self._feature, self._at = tests.feature.data, tests.at.data  # these give Python's numbers
+
+    def split(self, test: int) -> Split:
+        column, at = self._columns[self._feature[test]], self._at[test]
+        if column.kind == "number" or (at == math.inf and not column.is_coded):
+            return Threshold.unchecked(column.name, at)
+        if not column.is_coded:
+            return Threshold(column.name, column.from_number(at))
+        if at == at:  # ordered: the levels up to the cut, and those after it
+            stop = int(min(at + 1, len(column.levels)))
+            return Subset(column.name, column.levels[:stop], column.levels[stop:])
+        tests = self._tests
+        own = slice(tests.first_listed[test], tests.first_listed[test] + tests.listed[test])
+        levels = [column.levels[code] for code in tests.codes[own].tolist()]
+        if branches := int(tests.multiway[test]):  # one to spare is for missing values
+            return Multiway(column.name, levels + [None] * (branches - len(levels)))
+        right = tests.sides[own].tolist()
+        left = [not side for side in right]
+        return Subset(column.name, compress(levels, left), compress(levels, right))
+
+    def missing(self, fallback: int, shares: Array, surrogates: range) -> Missing:
+        """A node's route for missing values, given its children's shares and its later tests."""
+        if fallback == SHARED:
+            return Shares(shares.tolist())
+        if surrogates:
+            flipped = self._tests.flipped
+            stand_ins = [Surrogate(self.split(t), bool(flipped[t])) for t in surrogates]  # type: ignore[arg-type]
+            return Surrogates(stand_ins, fallback)
+        return None if fallback == OWN else fallback
+
+
+def held_cut(split: Threshold, column: Column) -> float:
+    """A threshold in the units that its column is held in."""
+    return split.at if isinstance(split.at, float) else column.to_number(split.at)
+
+
+def branch_by_level(split: Subset | Multiway) -> dict[Hashable, int]:
+    groups = (split.left, split.right) if isinstance(split, Subset) else zip(split.values)
+    return {level: b for b, group in enumerate(groups) for level in group if level is not None}
+
+
+def encode_splits(splits: list[tuple[Split, bool]], columns: tuple[Column, ...]) -> SplitArrays:
+    """Splits, each with whether it is flipped, as arrays."""
+    index = {column.name: i for i, column in enumerate(columns)}
+    code_of: dict[int, dict[Hashable, int]] = {}
+    fields: list[tuple[int, ...]] = []
+    pairs: list[tuple[int, int]] = []
+    cuts = []
+    for split, is_flipped in splits:
+        f, first = index[split.feature], len(pairs)
+        if isinstance(split, Threshold):
+            cuts.append(held_cut(split, columns[f]))
+        else:
+            if f not in code_of:
+                code_of[f] = {level: code for code, level in enumerate(columns[f].levels)}
+            pairs += sorted((code_of[f][level], b) for level, b in branch_by_level(split).items())
+            cuts.append(math.nan)
+        branches = split.branches if isinstance(split, Multiway) else 0
+        fields.append((f, is_flipped, branches, first, len(pairs) - first))
+    feature, flipped, multiway, first_listed, listed = (
+        np.array(fields, np.int32).reshape(-1, 5).T.copy()
+    )
+    codes, sides = np.array(pairs, np.int32).reshape(-1, 2).T.copy()
+    return SplitArrays(
+        feature, np.array(cuts), flipped, multiway, first_listed, listed, codes, sides
+    )

@@ -1,0 +1,1 @@
+"""The loop that grows a tree, and the Python that drives it."""

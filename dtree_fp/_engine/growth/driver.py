@@ -1,0 +1,195 @@
+"""One fit: runs the compiled loop, and performs the phases that it leaves to Python."""
+
+from collections.abc import Callable, Iterator
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from dtree_fp._engine import state
+from dtree_fp._engine.growth import workspace
+from dtree_fp._engine.growth.finishing import Outcome
+from dtree_fp._engine.growth.loop import advance, work_in
+from dtree_fp._engine.growth.plan import Source, plan
+from dtree_fp._engine.growth.rules import Ancestry, Rules
+from dtree_fp._engine.growth.steering import Steering
+from dtree_fp._engine.runtime.threads import Workers
+from dtree_fp._engine.search.claims import Claims
+from dtree_fp._engine.search.judge import Judge, Scoring
+from dtree_fp._engine.state import Batch, Fit, Progress, RowTerms, Tally
+from dtree_fp._support import Array
+from dtree_fp._support.errors import InputError, Option, Wording
+from dtree_fp.scores.score import Decrease
+
+MAX_COPIES_PER_ROW = 100  # of the table, among the children of one node
+MAX_COPIED_CELLS = 500_000_000
+_PIECE_CELLS = 4_000_000  # short pieces keep the threads even, and Ctrl-C prompt
+
+
+class _Hand(NamedTuple):
+    """What one thread works with. The kernel knows the judge only by its address."""
+
+    desk: Array
+    tally: Tally
+    batch: Batch
+    judge: Judge
+
+
+class Growth:
+    def __init__(
+        self,
+        source: Source,
+        rules: Rules,
+        claims: Claims,
+        workers: Workers,
+        keep: int,
+        ancestry: Ancestry,
+    ) -> None:
+        self.source, self.rules, self._workers, self._ancestry = source, rules, workers, ancestry
+        settings, self._sizes = plan(source, rules, claims, keep, len(ancestry.branches))
+        sizes, terms, score = self._sizes, source.terms, rules.score
+        shares_rows = rules.missing == "fractional" and source.ranks.has_gaps
+        wave = workspace.new_wave(sizes, settings[0]["addition"], source.positions, shares_rows)
+        progress = Progress.zeros(1)
+        self.scoring = Scoring(
+            score,
+            terms.layout,
+            source.columns,
+            leaves_out=source.ranks.has_gaps and rules.missing != "learn",
+            is_unmixed=isinstance(score, Decrease) and score.concave,
+            progress=progress,
+            wave=wave,
+            workers=workers,
+            multiway=[] if keep == state.BY_JOB else None,
+        )
+        self._hands = [first := self._new_hand(0)]
+        self._threads = workers.count(sizes.rows * sizes.features)
+        self._steering: Steering | None = None
+        self.fit = Fit(
+            settings,
+            progress,
+            source.ranks.table,
+            RowTerms(terms.labels, terms.table),
+            source.positions,
+            workspace.new_stack(sizes),
+            wave,
+            workspace.new_contest(sizes, self._threads, rules.ties == "random"),
+            workspace.new_tree(sizes, terms),
+            first.desk,
+            first.tally,
+            first.batch,
+        )
+        self._plant_root()
+
+    def _plant_root(self) -> None:
+        fit, ancestry = self.fit, self._ancestry
+        progress = fit.progress[0]
+        progress["phase"], progress["pending"], progress["nodes"] = state.OPEN - 1, 1, 1
+        fit.stack.nodes[0] = 0, 0, len(fit.positions.row), len(ancestry.branches)
+        tree = fit.tree
+        tree.branches[0] = tree.first_child[0] = tree.fallback[0] = tree.share[0] = 0
+        fit.stack.flags[0] = 0
+        if ancestry.used:
+            fit.stack.flags[0] = [
+                state.USED * (c.name in ancestry.used) for c in self.source.columns
+            ]
+
+    def _new_hand(self, thread: int) -> _Hand:
+        desk = workspace.new_desk(thread)
+        batch = workspace.new_batch(self._sizes, self.rules.categories == "multiway")
+        judge = Judge(self.scoring, desk, batch)
+        desk[0]["judge"] = id(judge)
+        return _Hand(desk, workspace.new_tally(self._sizes, self.source.ranks), batch, judge)
+
+    def pause_at(self, *phases: int) -> None:
+        """Have `run` yield these phases, in place of performing them."""
+        settings = self.fit.settings[0]
+        for phase in phases:
+            settings["python_phases"] |= 1 << phase
+            settings["skipped_phases"] &= ~(1 << phase)
+
+    def run(self) -> Iterator[int]:
+        """Grow, and yield each phase that is the caller's to perform."""
+        callers = int(self.fit.settings[0]["python_phases"])
+        while (phase := advance(self.fit, -1)) != state.FINISHED:
+            if phase in _DUTIES:
+                _DUTIES[phase](self)
+            elif callers >> phase & 1:
+                yield phase
+            else:
+                self._share_out(phase)
+
+    def outcome(self) -> Outcome:
+        fit = self.fit
+        return Outcome(fit.tree, fit.progress[0], fit.table.features, self.rules, self.source.terms)
+
+    def _share_out(self, phase: int) -> None:
+        """Perform a large phase in pieces, on several threads if there are several."""
+        work = work_in(self.fit, phase)
+        threads = min(self._workers.count(work), self._threads)
+        pieces = threads * (1 + work // (_PIECE_CELLS * threads) + (threads > 1))
+        self._hands += [self._new_hand(thread) for thread in range(len(self._hands), threads)]
+        idle: SimpleQueue[Fit] = SimpleQueue()
+        for desk, tally, batch, _ in self._hands[:threads]:
+            idle.put(self.fit._replace(desk=desk, tally=tally, batch=batch))
+
+        def perform(piece: int) -> None:
+            fit = idle.get()
+            try:
+                fit.desk[0]["piece"], fit.desk[0]["pieces"] = piece, pieces
+                advance(fit, phase)
+            finally:
+                idle.put(fit)
+
+        self._workers.map(perform, range(pieces), work)
+        self.fit.desk[0]["piece"], self.fit.desk[0]["pieces"] = 0, 1
+
+    def _steer(self) -> None:
+        if self._steering is None:
+            self._steering = Steering(self.rules, self.source.terms, self._ancestry.branches)
+        self._steering.steer(self.fit)
+
+    def _retry(self) -> None:
+        old, progress = self.fit.contest, self.fit.progress[0]
+        room = 4 * len(old.contenders) // self._threads
+        contest = workspace.new_contest(self._sizes, self._threads, False, room)
+        self.fit = self.fit._replace(contest=contest._replace(priority=old.priority))
+        progress["cramped"], progress["phase"] = False, state.PREPARE - 1
+        if self.scoring.multiway:
+            self.scoring.multiway.clear()
+
+    def _reserve(self) -> None:
+        progress = self.fit.progress[0]
+        tests = progress.winners * (1 + state.MAX_SURROGATES * (self.rules.missing == "surrogate"))
+        self.fit = workspace.with_tree_room(
+            self.fit, progress.new_nodes, tests, progress.new_levels
+        )
+
+    def _widen(self) -> None:
+        self._check_copies()
+        self.fit = workspace.with_positions(self.fit, self.fit.progress[0].positions)
+
+    def _check_copies(self) -> None:
+        """Branches times gaps can grow as the square of the table."""
+        fit, rows = self.fit, self._sizes.rows
+        nodes = fit.wave.nodes[: fit.progress[0].wave]
+        nodes = nodes[nodes["winner"] >= 0]
+        copies = nodes["gaps"] * fit.tree.branches[nodes["id"]]
+        by_memory = max(MAX_COPIED_CELLS // (self._sizes.features + 4), 2 * rows)
+        if copies.max() > (limit := min(MAX_COPIES_PER_ROW * rows, by_memory)):
+            name = self.source.columns[fit.tree.tests[nodes["test"][copies.argmax()]].feature].name
+            raise InputError(
+                f"Sharing the rows that lack {name!r} among all its branches would make "
+                f"{copies.max():,} copies, past the limit of {limit:,} for this table. If it is an "
+                "identifier, leave it out with ",
+                Option("ignore", [name]),
+                ". Otherwise use ",
+                Wording("missing='learn' or categories='subsets'", "--algorithm cart"),
+                ".",
+            )
+
+
+_DUTIES: dict[int, Callable[[Growth], None]] = {
+    state.STEER: Growth._steer,
+    state.RETRY: Growth._retry,
+    state.RESERVE: Growth._reserve,
+    state.WIDEN: Growth._widen,
+}

@@ -1,0 +1,215 @@
+"""Turning each feature's values into ranks: codes where they are few, sorted entries where many.
+
+Equal values share a rank, a category's rank is its code, and missing values come last. An entry is
+`rank << 32 | row`. Small whole numbers need no sort at all.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dtree_fp._engine.runtime.jit import expect, helper, int64, kernel, unsigned
+from dtree_fp._engine.runtime.threads import Workers
+from dtree_fp._engine.state import MISSING_RANK, POSITION, Feature, RankedTable
+from dtree_fp._support import Array
+from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.precision import as_written
+
+MOST_COUNTED = 2047  # ranks
+_MOST_COUNTED_CELLS = 1 << 17  # ranks times sums
+_BLOCK_CELLS = 60_000  # of the columns that are ranked together
+_LARGEST = 0x7FFFFFFFFFFFFFFF
+_NUMBER = -1  # in place of a count of levels
+
+
+class Ranks(NamedTuple):
+    table: RankedTable
+    codes: int  # of all the counted features together
+    most_codes: int  # of any one
+    sorted_features: int
+    has_gaps: bool
+    values: Array | None  # [feature, row], for a table that was ranked in one block
+
+
+@helper
+def _whole_range(values: Array, most: int) -> tuple[float, int]:
+    """The least value and the span of a column of whole numbers; a span above `most` otherwise."""
+    low, high = math.inf, -math.inf
+    for first in range(0, len(values), 64):
+        is_whole = True
+        for row in range(unsigned(first), unsigned(min(first + 64, len(values)))):
+            value = values[row]
+            low = value if value < low else low
+            high = value if value > high else high
+            is_whole &= not np.floor(value) < value
+        if not (is_whole and (high < low or (high - low < most and abs(low) < 2.0**53))):
+            return 0.0, most + 1
+    return (low, int(high - low) + 1) if low <= high else (0.0, 0)
+
+
+@kernel
+def _code_or_pack(
+    table: RankedTable, values: Array, bits: Array, levels: Array, first: int, mask: int
+) -> int:
+    """Code the columns of small whole numbers. Returns how many others now have keys to sort.
+
+    Keys sort as the values do, with the row in place of their last bits.
+    """
+    most, packed, codes = table.examples.shape[1] - 1, 0, table.codes
+    for column in range(len(values)):
+        feature, own = first + column, values[column]
+        record, examples = table.features[feature], table.examples[feature]
+        record.categorical, record.sorted_at = levels[1, feature] > 0, -1
+        low, record.ranks = 0.0, levels[0, feature]
+        if levels[0, feature] == _NUMBER:
+            low, record.ranks = _whole_range(own, most)
+        ranks, has_gaps = record.ranks, False
+        if ranks <= most:
+            for row in range(len(own)):
+                is_known = own[row] >= low
+                code = int64(own[row] - low) if is_known else ranks
+                codes[row, unsigned(feature)], examples[unsigned(code)] = code, row
+                has_gaps |= not is_known
+            record.has_gaps = has_gaps
+            continue
+        record.sorted_at = first + packed
+        keys, raw = table.entries[first + packed], bits[column]
+        least = -math.inf if levels[0, feature] == _NUMBER else 0.0
+        for row in range(len(own)):
+            key = raw[row] if raw[row] >= 0 else -(raw[row] & _LARGEST)  # and -0.0 is 0.0
+            keys[row] = (key if own[row] >= least else _LARGEST) & ~mask | row
+        packed += 1
+    return packed
+
+
+@helper
+def _mend_order(keys: Array, values: Array, known: int, mask: int) -> bool:
+    """Put right what the lost bits decided, unless that is too much."""
+    moves = 0
+    for i in range(1, known):
+        key, j = keys[i], i
+        while j and keys[j - 1] | mask == key | mask:
+            if values[keys[j - 1] & mask] <= values[key & mask]:
+                break
+            keys[j], keys[j - 1] = keys[j - 1], key
+            j -= 1
+            moves += 1
+        if moves > 4 * len(values):
+            return False
+    return True
+
+
+@kernel
+def _rank_sorted(
+    table: RankedTable, values: Array, levels: Array, first: int, begin: int, mask: int
+) -> int:
+    """Turn sorted keys into entries, or codes. Returns the first column that it could not."""
+    count = values.shape[1]
+    for column in range(begin, len(values)):
+        feature, own, record = first + column, values[column], table.features[first + column]
+        if record.sorted_at < 0:
+            continue
+        keys, known = table.entries[record.sorted_at], count
+        while known and keys[known - 1] | mask == _LARGEST:
+            known -= 1
+        if not _mend_order(keys, own, known, mask):
+            return column
+        rank, before, is_coded = -1, ~keys[0], levels[0, feature] != _NUMBER
+        for i in range(known):
+            key = keys[i]
+            if is_coded:
+                rank = int(own[key & mask])
+            elif key | mask != before | mask or own[key & mask] != own[before & mask]:
+                rank += 1
+            keys[i], before = rank << 32 | key & mask, key
+        for i in range(known, count):
+            keys[i] = MISSING_RANK << 32 | keys[i] & mask
+        record.has_gaps = known < count
+        record.ranks = levels[0, feature] if is_coded else rank + 1
+        if record.ranks < table.examples.shape[1]:
+            record.sorted_at = -1
+            for i in range(count):
+                code, row = min(keys[i] >> 32, record.ranks), keys[i] & POSITION
+                table.codes[row, feature], table.examples[feature, code] = code, row
+    return len(values)
+
+
+@kernel
+def _overview(features: Array) -> tuple[int, int, int, bool]:
+    codes = most_codes = sorted_features = 0
+    has_gaps = False
+    for f in range(len(features)):
+        own = 0 if features[f].sorted_at >= 0 else features[f].ranks + 1
+        codes, most_codes = codes + own, max(most_codes, own)
+        sorted_features += own == 0
+        has_gaps |= features[f].has_gaps
+    return codes, most_codes, sorted_features, has_gaps
+
+
+def most_counted(rows: int, width: int) -> int:
+    """The most ranks for which counting beats keeping a feature sorted."""
+    return min(MOST_COUNTED, max(63, rows // 8), _MOST_COUNTED_CELLS // (width + 1))
+
+
+def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
+    """The ranks of a dataset's features, for sums of this width."""
+    count, columns = len(data), data.schema.features
+    expect(count * len(columns))
+    levels = np.array(
+        [
+            [len(column.levels) if column.is_coded else _NUMBER for column in columns],
+            [column.kind == "category" for column in columns],
+        ],
+        np.int64,
+    )
+    # Each feature uses its codes or its entries. Memory that is never touched costs nothing.
+    table = RankedTable(
+        Feature.empty(len(columns)),
+        np.empty((count, len(columns)), np.uint16),
+        np.empty((len(columns), most_counted(count, width) + 1), np.int32),
+        np.empty((len(columns), count), np.int64),
+    )
+    mask, step = (1 << count.bit_length()) - 1, max(1, _BLOCK_CELLS // count)
+
+    def rank_block(first: int) -> Array:
+        values = np.array(data.features[first : first + step], np.float64)
+        if packed := _code_or_pack(table, values, values.view(np.int64), levels, first, mask):
+            table.entries[first : first + packed].sort(axis=1)
+            done = 0
+            while (done := _rank_sorted(table, values, levels, first, done, mask)) < len(values):
+                order = values[done].argsort(kind="stable")  # many differ only in their last bits
+                keys = np.where(np.isnan(values[done, order]), _LARGEST, 0) & ~mask | order
+                table.entries[table.features[first + done]["sorted_at"]] = keys
+        return values
+
+    def rank_and_forget(first: int) -> None:
+        rank_block(first)
+
+    values = rank_block(0) if 0 < len(columns) <= step else None
+    if values is None:
+        workers.map(rank_and_forget, range(0, len(columns), step), count * len(columns))
+    return Ranks(table, *_overview(table.features), values)
+
+
+def values_at(data: Dataset, matrix: Array | None, feature: Array, rows: Array) -> Array:
+    """The values that cuts lie between, as `rows` has their rows: `[(low, high), cut]`."""
+    columns = data.schema.features
+    is_plain = not any(c.floors or v.dtype == np.float32 for c, v in zip(columns, data.features))
+    if matrix is not None and is_plain:
+        return np.asarray(matrix[feature, rows], order="C")
+    values, order = np.empty(rows.shape), feature.argsort(kind="stable")
+    ends = np.bincount(feature).cumsum().tolist()
+    for f, (start, stop) in enumerate(zip([0, *ends], ends)):
+        if start < stop:
+            own = order[start:stop]
+            values[:, own] = as_written(data.features[f][rows[:, own]])
+            if columns[f].floors:
+                values[1, own] = bin_floors(columns[f].floors, values[1, own])
+    return values
+
+
+def bin_floors(floors: tuple[float, ...], tops: Array) -> Array:
+    """A binned value stands for the top of its bin, but a cut below it must clear the bottom."""
+    least = np.array(floors)
+    return np.asarray(np.minimum(tops, least[least.searchsorted(tops, "right") - 1]))

@@ -1,0 +1,226 @@
+"""Making the arrays of a fit, and larger ones when they fill up."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dtree_fp._engine import state
+from dtree_fp._engine.growth.ranking import Ranks
+from dtree_fp._engine.growth.terms import NO_FLOATS, Terms
+from dtree_fp._engine.search.bounds import MAX_BLOCKS
+from dtree_fp._engine.state import (
+    Arena,
+    Batch,
+    Contender,
+    Contest,
+    Desk,
+    Fit,
+    GrowingTree,
+    Pending,
+    Positions,
+    Segment,
+    Stack,
+    Tally,
+    Test,
+    Wave,
+    WaveNode,
+    Window,
+)
+from dtree_fp._support import Array
+
+BATCH_CELLS = 24_000  # candidates times branches times sums; a batch and its means stay in cache
+TALLY_CELLS = 16_000
+WAVE_NODES = 2048
+WAVE_CELLS = 1 << 20  # nodes times features, and times sums if each job's are kept
+_FIRST_TREE_CELLS = 1 << 25
+_SEGMENTS = 2048
+_SPARE = 48  # columns of a batch that rounding its room can lose
+
+_NO_COUNTS = np.empty((0, 0, 0))
+_NO_WINDOWS = Window.empty((0, 0, 0))
+_NO_PRIORITY = np.empty((0, 0), np.uint64)
+_NO_COPIES = np.empty(0, np.int32)
+
+
+class Sizes(NamedTuple):
+    """What the arrays of a fit must be able to hold."""
+
+    rows: int  # of the largest node
+    wave_rows: int
+    wave_nodes: int
+    nodes: int  # of the tree, to begin with
+    features: int
+    width: int
+    stride: int  # the most cells of any group of a tally
+    most_levels: int
+    has_bounds: bool
+    by_job: bool  # whether each feature of a node has an arena
+    keeps_tables: bool
+
+    @classmethod
+    def wave_nodes_for(cls, rows: int, features: int, sums: int) -> int:
+        return max(1, min(WAVE_NODES, rows, WAVE_CELLS // max(features * sums, 1)))
+
+    @classmethod
+    def nodes_for(cls, rows: int, depth: int, width: int) -> int:
+        return max(1, min(2 * rows, 2 << min(depth, 40), _FIRST_TREE_CELLS // (width + 8)))
+
+
+def padded(width: int) -> int:
+    """The cells that hold so many terms and a count of rows, in whole fours."""
+    return (width + 4) // 4 * 4
+
+
+def new_wave(sizes: Sizes, addition: int, positions: Positions, shares_rows: bool) -> Wave:
+    rows, nodes = sizes.wave_rows, sizes.wave_nodes
+    addends = sizes.stride if addition == state.TERMS else 2
+    return Wave(
+        nodes=WaveNode.empty(nodes),
+        flags=np.empty((nodes, sizes.features), np.uint8),
+        totals=np.zeros((nodes, sizes.stride)),
+        counts=_NO_COUNTS,
+        rows=Positions(
+            np.empty(rows, np.uint32),
+            np.empty(rows) if len(positions.weight) else NO_FLOATS,
+            np.empty(rows) if len(positions.share) else NO_FLOATS,
+        ),
+        slots=np.empty(rows, np.uint16),
+        addends=(np.zeros if addends > sizes.width + 1 > 2 else np.empty)((rows, addends)),
+        branch=np.empty(rows, np.int32),
+        moved=np.empty(rows, np.int32),
+        copies=np.empty(len(positions.row), np.int32) if shares_rows else _NO_COPIES,
+    )
+
+
+def new_contest(sizes: Sizes, threads: int, random_ties: bool, room: int = 0) -> Contest:
+    """`room` is for each thread's contenders."""
+    jobs = sizes.wave_nodes * sizes.features
+    contenders = threads * (room or 2 * jobs + 256)
+    return Contest(
+        arenas=Arena.empty(max(jobs * sizes.by_job, sizes.wave_nodes)),
+        windows=Window.empty((sizes.wave_nodes, sizes.features, 2))
+        if sizes.has_bounds
+        else _NO_WINDOWS,
+        contenders=Contender.empty(contenders),
+        counts=np.empty(threads, np.int64),
+        tables=np.empty((contenders, 2, sizes.width)) if sizes.keeps_tables else _NO_COUNTS,
+        priority=np.empty((sizes.wave_nodes, sizes.features), np.uint64)
+        if random_ties
+        else _NO_PRIORITY,
+    )
+
+
+def new_stack(sizes: Sizes) -> Stack:
+    count = min(sizes.nodes, 4 * sizes.wave_nodes)
+    return Stack(Pending.empty(count), np.empty((count, sizes.features), np.uint8))
+
+
+def new_tree(sizes: Sizes, terms: Terms) -> GrowingTree:
+    nodes = sizes.nodes
+    return GrowingTree(
+        branches=np.empty(nodes, np.int32),
+        first_child=np.empty(nodes, np.int32),
+        fallback=np.empty(nodes, np.int32),
+        share=np.empty(nodes),
+        score=np.empty(nodes),
+        rows=np.empty(nodes),
+        sums=np.empty((nodes, sizes.width)),
+        means=np.empty((nodes, sizes.width - 2 if terms.statistic.centred else 0)),
+        tests=Test.empty(nodes // 2 + state.MAX_SURROGATES),
+        levels=np.empty((2 * nodes if sizes.most_levels else 1, 2), np.int32),
+    )
+
+
+def new_tally(sizes: Sizes, ranks: Ranks) -> Tally:
+    stride = sizes.stride
+    counts = stride * (1 + min(ranks.codes, max(TALLY_CELLS // stride, ranks.most_codes)))
+    in_order = 0
+    if ranks.sorted_features:
+        in_order = min(
+            sizes.rows, max(TALLY_CELLS // 4 // stride, MAX_BLOCKS + 1, sizes.most_levels)
+        )
+    groups = max(in_order, ranks.most_codes, sizes.width) + 3
+    counted_at = np.empty(sizes.features + 1, np.int64)
+    counted_at[-1] = counts  # where the groups of sorted entries begin
+    return Tally(
+        cells=np.zeros(counts + stride * in_order),
+        at=np.empty(groups, np.int64),
+        marks=np.empty(groups, np.int64),
+        counted_at=counted_at,
+        counted=np.empty((2, sizes.features), np.int64),
+        present=np.zeros(ranks.most_codes // 64 + 1, np.int64),
+        left=np.empty(stride),
+        total=np.empty(stride),
+        scratch=np.empty((2, stride)),
+        order=np.empty(groups, np.int64),
+        means=np.empty(groups),
+        sides=np.zeros(sizes.most_levels, np.int32),
+        spare=np.empty(sizes.rows + 1 if ranks.sorted_features else 0, np.int64),
+    )
+
+
+def new_batch(sizes: Sizes, multiway: bool) -> Batch:
+    branches = min(sizes.most_levels + 1, sizes.rows) * multiway
+    least = _SPARE + max(MAX_BLOCKS if sizes.has_bounds else BATCH_CELLS // 100, branches)
+    room = max(BATCH_CELLS // 4, least)
+    return Batch(
+        sums=np.empty(max(BATCH_CELLS, 2 * max(sizes.width, 3) * least)),
+        sizes=np.empty(2 * room),
+        impurities=np.empty(2 * room),
+        scores=np.empty(room),
+        keys=np.empty(room, np.int64),
+        segments=Segment.empty(_SEGMENTS),
+    )
+
+
+def new_desk(thread: int) -> Array:
+    desk = Desk.zeros(1)
+    desk[0]["thread"], desk[0]["pieces"] = thread, 1
+    return desk
+
+
+def _enlarged(array: Array, used: int, needed: int) -> Array:
+    """An array with room for `needed` on its first axis, and the same `used` items."""
+    if needed <= len(array):
+        return array
+    larger = np.empty((max(needed, 2 * len(array)), *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+def with_tree_room(fit: Fit, nodes: int, tests: int, levels: int) -> Fit:
+    """The fit, with room for so many more of each."""
+    progress, tree = fit.progress[0], fit.tree
+    by_node = {
+        name: _enlarged(getattr(tree, name), progress.nodes, progress.nodes + nodes)
+        for name in tree._fields
+        if name not in ("tests", "levels")
+    }
+    return fit._replace(
+        stack=Stack._make(
+            _enlarged(a, progress.pending, progress.pending + nodes) for a in fit.stack
+        ),
+        tree=GrowingTree(
+            **by_node,
+            tests=_enlarged(tree.tests, progress.tests, progress.tests + tests),
+            levels=_enlarged(tree.levels, progress.levels, progress.levels + levels),
+        ),
+    )
+
+
+def with_positions(fit: Fit, needed: int) -> Fit:
+    """The fit, with room for so many rows and copies of rows."""
+    used, needed = len(fit.positions.row), math.ceil(1.5 * needed)
+    sorted_at = fit.table.features["sorted_at"]
+    kept = sorted_at[sorted_at >= 0]
+    entries = np.empty((len(kept), needed), np.int64)
+    for new, old in enumerate(kept):
+        entries[new, :used] = fit.table.entries[old]
+    sorted_at[sorted_at >= 0] = np.arange(len(kept))
+    positions = Positions._make(np.resize(own, needed) for own in fit.positions)
+    return fit._replace(
+        table=fit.table._replace(entries=entries),
+        positions=positions,
+        wave=fit.wave._replace(copies=np.empty(needed, np.int32)),
+    )

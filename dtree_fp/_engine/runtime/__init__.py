@@ -1,0 +1,1 @@
+"""What runs kernels: the compiler, its cache, and threads."""

@@ -1,0 +1,118 @@
+"""Collecting candidates in a batch, and having Python score it when it is full."""
+
+import math
+
+from dtree_fp._engine.runtime.jit import helper, unsigned
+from dtree_fp._engine.runtime.primitives import call_python
+from dtree_fp._engine.search.bounds import narrow_windows
+from dtree_fp._engine.search.contest import margin_of, sift
+from dtree_fp._engine.state import BRANCH_OUT, LEARN, SCREEN, Fit, Segment
+
+IMPURITIES, SCORES, MULTIWAY_SCORES, REFUSE_NAN, REFUSE_NEGATIVE = range(5)  # what Python is asked
+
+
+@helper
+def start_batch(fit: Fit) -> None:
+    """An empty batch, for sums of the desk's width."""
+    desk = fit.desk[0]
+    room = min(len(fit.batch.sums) // (2 * desk.width), len(fit.batch.keys))
+    # An odd number of cache lines keeps the entries' rows from evicting each other.
+    desk.room = (room - 8) // 16 * 16 + 8
+    desk.candidates = desk.segments = 0
+
+
+@helper
+def reserve(fit: Fit, index: int, feature: int, least: int, most: int) -> int:
+    """Add from `least` to `most` candidates of one job to the batch, and return how many.
+
+    They are the last ones in it, and the caller fills in their sums and keys.
+    """
+    desk = fit.desk[0]
+    # Each segment may need one more column, for the sums that it divides.
+    free = desk.room - desk.candidates - desk.segments - 1
+    if free < least or desk.segments == len(fit.batch.segments):
+        score_batch(fit)
+        free = desk.room - 1
+    segment = fit.batch.segments[unsigned(desk.segments)]
+    segment.node, segment.feature = index, feature
+    segment.first, segment.count = desk.candidates, min(free, most)
+    desk.segments += 1
+    desk.candidates += min(free, most)
+    return min(free, most)
+
+
+@helper
+def _add_parents(fit: Fit) -> int:
+    """Columns for the sums that the candidates divide, and for their nodes. Returns the end."""
+    desk, sums = fit.desk[0], fit.batch.sums
+    room, column, shared_by = desk.room, desk.candidates, -1
+    leaves_out = fit.settings[0].missing != LEARN
+    for s in range(desk.segments):
+        segment = fit.batch.segments[s]
+        is_own = leaves_out and fit.table.features[segment.feature].has_gaps
+        if is_own or segment.node != shared_by:
+            for k in range(desk.width):
+                left, right = 2 * k * room, (2 * k + 1) * room
+                sums[left + column] = sums[left + segment.first] + sums[right + segment.first]
+                sums[right + column] = fit.wave.totals[segment.node, k]
+            column, shared_by = column + 1, -1 if is_own else segment.node
+        segment.parent = column - 1
+    return column  # type: ignore[no-any-return]
+
+
+@helper
+def _weigh_branches(fit: Fit, columns: int) -> None:
+    desk = fit.desk[0]
+    for branch in range(2):
+        sizes = fit.batch.sizes[branch * desk.room :]
+        for k in range(desk.weights):
+            sums = fit.batch.sums[(2 * k + branch) * desk.room :]
+            for i in range(columns):
+                sizes[i] = sums[i] + (sizes[i] if k else 0.0)
+
+
+@helper
+def _work_out_gains(fit: Fit, segment: Segment) -> None:
+    """Scores from the impurities that Python gave."""
+    sizes, impurities, scores = fit.batch.sizes, fit.batch.impurities, fit.batch.scores
+    node, room = fit.wave.nodes[segment.node], fit.desk[0].room
+    if math.isnan(fit.settings[0].scale):
+        whole = abs(impurities[room + segment.parent])
+        node.scale = whole if whole < math.inf else 0.0
+    before, weight = sizes[segment.parent] * impurities[segment.parent], node.weight
+    for i in range(segment.first, segment.first + segment.count):
+        left, right = unsigned(i), unsigned(room + i)
+        after = sizes[left] * impurities[left] + sizes[right] * impurities[right]
+        scores[left] = (before - after) / weight
+
+
+@helper
+def score_batch(fit: Fit) -> None:
+    """Have the batch scored, keep its contenders, and empty it."""
+    desk, settings, scores = fit.desk[0], fit.settings[0], fit.batch.scores
+    if not desk.candidates:
+        return
+    by_impurity = settings.by_impurity and desk.phase != BRANCH_OUT
+    columns = _add_parents(fit) if by_impurity else desk.candidates
+    if desk.phase == BRANCH_OUT:
+        call_python(desk.judge, MULTIWAY_SCORES, columns)
+    else:
+        _weigh_branches(fit, columns)
+        call_python(desk.judge, IMPURITIES if by_impurity else SCORES, columns)
+    for s in range(desk.segments):
+        segment = fit.batch.segments[s]
+        if by_impurity:
+            _work_out_gains(fit, segment)
+        highest, lowest, has_nan = -math.inf, math.inf, False
+        for i in range(unsigned(segment.first), unsigned(segment.first + segment.count)):
+            highest = scores[i] if scores[i] > highest else highest
+            lowest = scores[i] if scores[i] < lowest else lowest
+            has_nan |= scores[i] != scores[i]
+        if has_nan:
+            call_python(desk.judge, REFUSE_NAN, s)
+        if settings.concave and lowest < -1000 * margin_of(fit.wave.nodes[segment.node]):
+            call_python(desk.judge, REFUSE_NEGATIVE, s)
+        sift(fit, segment, highest)
+    if desk.phase == SCREEN:
+        narrow_windows(fit)
+    desk.candidates = desk.segments = 0

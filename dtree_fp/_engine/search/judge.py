@@ -1,0 +1,157 @@
+"""Python's part in the search: calling the user's function on a full batch."""
+
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from dtree_fp._engine.runtime.threads import Workers
+from dtree_fp._engine.search import batches
+from dtree_fp._engine.state import USED, Batch, Wave
+from dtree_fp._support import Array, read_only
+from dtree_fp.records.schema import Column
+from dtree_fp.scores.batch import Context, Splits
+from dtree_fp.scores.checks import check_unmixed, refuse_nan, refuse_not_concave
+from dtree_fp.scores.score import Decrease, Score
+from dtree_fp.scores.statistic import Layout
+
+_class_layout = cache(Layout)
+
+
+class Scoring(NamedTuple):
+    """What the judges of one fit share."""
+
+    score: Score
+    layout: Layout
+    columns: tuple[Column, ...]
+    leaves_out: bool  # whether any row is left out of the candidates
+    is_unmixed: bool  # whether it has been shown already not to mix candidates
+    progress: Array
+    wave: Wave
+    workers: Workers
+    multiway: list[Splits] | None  # the wave's multiway candidates, if a selection needs them
+
+    def layout_at(self, width: int) -> Layout:
+        """The layout of sums of this width, which may leave out absent classes."""
+        return self.layout if width == self.layout.width else _class_layout(width)
+
+    def context(self, width: int) -> Context:
+        """Copies, since the wave's arrays are used again."""
+        count = self.progress["wave"][0]
+        return Context(
+            self.layout_at(width),
+            self.columns,
+            self.wave.nodes["depth"][:count].copy(),
+            self.wave.totals[:count, :width].copy(),
+            self.wave.flags[:count] & USED,
+            self.leaves_out,
+        )
+
+
+class MixingGuard:
+    """Scores parts of some batches again: the first few, and then ever more rarely."""
+
+    def __init__(self) -> None:
+        self._seen: Counter[tuple[int, bool]] = Counter()
+
+    def is_due(self, score: Score, several_nodes: bool) -> bool:
+        self._seen[id(score), several_nodes] += 1
+        seen = self._seen[id(score), several_nodes]
+        return (several_nodes and seen <= 3) or seen in (1, 16, 64, 256, 1024, 4096)
+
+    def check(self, score: Score, splits: Splits, scores: Array, scale: float) -> None:
+        if len(splits) > 1 and self.is_due(score, splits.spans_nodes()):
+            check_unmixed(score, splits, scores, scale)
+
+
+class Judge:
+    """Called from the kernel, by one thread, with what is asked and the number of columns."""
+
+    def __init__(self, scoring: Scoring, desk: Array, batch: Batch) -> None:
+        self.scoring, self.desk, self.batch = scoring, desk[0], batch
+        self._guard: MixingGuard | None = None if scoring.is_unmixed else MixingGuard()
+        self._views: dict[int, tuple[Array, Array, Array, Layout]] = {}
+
+    def __call__(self, event: int, count: int) -> None:
+        score = self.scoring.score
+        self.scoring.workers.check()
+        if event == batches.IMPURITIES:
+            assert isinstance(score, Decrease)
+            self._give_impurities(score, count)
+        elif event == batches.SCORES:
+            self.batch.scores[:count] = self._checked_scores(self._splits())
+        elif event == batches.MULTIWAY_SCORES:
+            self._give_multiway_scores()
+        elif event == batches.REFUSE_NAN:
+            splits = self._splits()
+            refuse_nan(score, splits, int(np.isnan(self.batch.scores[: len(splits)]).argmax()))
+        else:
+            assert isinstance(score, Decrease)
+            refuse_not_concave(score)
+
+    def _arrays(self) -> tuple[Array, Array, Array, Layout]:
+        """The batch's sums, sizes and impurities in their shapes, and the layout of the sums."""
+        width = self.desk["width"]
+        if width not in self._views:
+            room, batch = self.desk["room"], self.batch
+            self._views[width] = (
+                batch.sums[: 2 * width * room].reshape(width, 2, room),
+                batch.sizes[: 2 * room].reshape(2, room),
+                batch.impurities[: 2 * room].reshape(2, room),
+                self.scoring.layout_at(int(width)),
+            )
+        return self._views[width]
+
+    def _give_impurities(self, score: Decrease, count: int) -> None:
+        sums, sizes, impurities, layout = self._arrays()
+        means = (sums[:, :, :count] / sizes[:, :count]).reshape(len(sums), -1)
+        impurities[:, :count] = score.of_means(means, layout).reshape(2, count)
+        if self._guard and self._guard.is_due(score, False):
+            splits = self._splits()
+            check_unmixed(score, splits, score(splits), self._scale())
+
+    def _scale(self) -> float:
+        segment = self.batch.segments[self.desk["segments"] - 1]
+        return float(np.nan_to_num(self.scoring.wave.nodes[segment["node"]]["scale"]))
+
+    def _jobs(self, segments: Array) -> Array:
+        return np.asarray(segments["node"] * len(self.scoring.columns) + segments["feature"])
+
+    def _splits(self) -> Splits:
+        """The batch, as the user's own copy."""
+        sums, sizes, _, layout = self._arrays()
+        count, segments = self.desk["candidates"], self.batch.segments[: self.desk["segments"]]
+        return Splits.of(
+            read_only(sums[:, :, :count].swapaxes(0, 1).copy()),
+            self.scoring.context(layout.width),
+            self._jobs(segments),
+            segments["count"].copy(),
+            sizes=read_only(sizes[:, :count].copy()),
+        )
+
+    def _checked_scores(self, splits: Splits) -> Array:
+        scores = self.scoring.score(splits)
+        if self._guard:
+            self._guard.check(self.scoring.score, splits, scores, self._scale())
+        return scores
+
+    def _give_multiway_scores(self) -> None:
+        """One call for each number of branches, since no branch of a candidate may be empty."""
+        sums = self._arrays()[0]
+        segments = self.batch.segments[: self.desk["segments"]]
+        first, jobs, context = (
+            segments["first"],
+            self._jobs(segments),
+            self.scoring.context(len(sums)),
+        )
+        branches = self.batch.keys[first]
+        for count in set(branches.tolist()):
+            alike = (branches == count).nonzero()[0]
+            children = sums[:, 0, first[alike] + np.arange(count)[:, None]].swapaxes(0, 1).copy()
+            splits = Splits.of(read_only(children), context, jobs[alike], None)
+            self.batch.scores[first[alike]] = scores = self._checked_scores(splits)
+            if np.isnan(scores).any():
+                refuse_nan(self.scoring.score, splits, int(np.isnan(scores).argmax()))
+            if self.scoring.multiway is not None:
+                self.scoring.multiway.append(splits)
