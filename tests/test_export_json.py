@@ -7,6 +7,7 @@ import random
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from pathlib import Path
+from uuid import UUID
 
 import attrs
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from hypothesis import given
 
 import dtree_fp as dt
+from dtree_fp.cli.messages import reason
 from dtree_fp.records.schema import Notation
 from tests.export_support import chain, melons, stump, with_peak_memory
 from tests.strategies import trees
@@ -39,7 +41,7 @@ def test_round_trip_is_exact_and_strict(tree):
     [
         *(1, 1.0, True, "1", None, 2**80, -0.0, 5e-324, -math.inf, "\ud800\\\0", (1.5, math.inf)),
         *(date(2024, 2, 29), datetime(2024, 2, 29), datetime(2024, 2, 29, 1, 2, 3, 4, UTC)),
-        *(time(9, 30), timedelta(-1, 2, 3), Decimal("1.10"), b"\xff"),
+        *(time(9, 30), timedelta(-1, 2, 3), Decimal("1.10"), b"\xff", UUID(int=7)),
     ],
     ids=ascii,
 )
@@ -107,6 +109,40 @@ def test_a_float32_tree_saved_by_release_0_1_keeps_its_answers_and_class_order()
     assert dt.predict(tree, {"x": x}).tolist() == [3, 3, 1, 1, 2, 2, 0, 0]
     assert dt.classes(tree) == (3, 1, 2, 0)
     assert {part.split.at for part in dt.subtrees(tree) if part.children} == {0.7, 2.3, 5.1}
+
+
+def as_version_1(tree):
+    whole = json.loads(dt.to_json(tree)) | {"version": 1}
+    kept = "features", "target", "extra", "sums", "loss"
+    return json.dumps(whole | {"schemas": [{k: s[k] for k in kept} for s in whole["schemas"]]})
+
+
+def test_version_1_labels_written_by_hand_keep_their_order_and_its_ties():
+    """The expected answers are those of release 0.1.0."""
+    halves, table = dt.Shares((0.5, 0.5)), {"x": [None, 1, 4]}
+    tree = dt.from_json(as_version_1(stump(dt.Threshold("x", 2), halves, labels=[7, 2])))
+    assert (dt.classes(tree), dt.predict(tree, table).tolist()) == ((7, 2), [7, 7, 2])
+
+    target = dt.Column("y", "category", (5, 3))
+    schema = dt.Schema((dt.Column("x"),), target, loss=((0.0, 0.1), (0.1, 0.0)))
+    grown = {"value": 5, "stats": dt.Stats(4, 4, 0.1, [3, 1]), "schema": schema}
+    edited = dt.Node(dt.Threshold("x", 2), (dt.Leaf(**grown), dt.Leaf(0)), missing=halves, **grown)
+    tree = dt.from_json(as_version_1(edited))
+    assert (dt.classes(tree), dt.predict(tree, table).tolist()) == ((5, 3, 0), [0, 5, 0])
+    assert dt.predict_proba(tree, table)[0].tolist() == [0.375, 0.125, 0.5]
+    assert dt.from_json(dt.to_json(tree)) == tree
+
+
+def test_errors_that_the_command_can_meet_are_in_its_words(tmp_path):
+    (path := tmp_path / "other.json").write_text("{}")
+    with pytest.raises(ValueError, match=r"other\.json: .*from_dict") as unknown:
+        dt.load(path)
+    assert reason(unknown.value).endswith("Give a file that --output wrote.")
+    with pytest.raises(ValueError, match="max_depth") as deep:
+        dt.to_sql(chain(200, dt.Shares((0.5, 0.5))))
+    assert reason(deep.value).endswith(
+        "--max-depth or with --algorithm cart, or use --format python."
+    )
 
 
 def test_equal_schemas_are_written_once():

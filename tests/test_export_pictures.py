@@ -2,7 +2,7 @@
 
 import shutil
 import subprocess
-from collections import defaultdict, namedtuple
+from collections import defaultdict
 from itertools import pairwise
 from xml.etree import ElementTree
 
@@ -15,6 +15,7 @@ from matplotlib.image import imread
 import dtree_fp as dt
 from dtree_fp.display.boxes import ACCENT, INK
 from dtree_fp.display.placement import centres, text_width
+from dtree_fp.prune.complexity import Path, Step
 from tests.export_support import balanced, chain, melons, stump
 from tests.strategies import rows, trees
 
@@ -165,9 +166,8 @@ def test_importances_are_charted_largest_first_as_plain_text():
 
 
 def test_the_pruning_chart_rings_the_one_standard_error_choice():
-    Step = namedtuple("Step", "alpha leaves risk error standard_error")
     table = [Step(0, 9, 0, 0.2, 0.05), Step(0.01, 4, 0.1, 0.24, 0.05), Step(0.2, 1, 0.5, 0.5, 0.1)]
-    lines = dt.plot_pruning(table, ax=Figure().subplots()).lines
+    lines = dt.plot_pruning(Path(table), ax=Figure().subplots()).lines
     assert lines[0].get_xydata().tolist() == [[1, 0.5], [4, 0.1], [9, 0]]
     assert lines[-1].get_xydata().tolist() == [[4, 0.24]]
     bare = [step._replace(error=None, standard_error=None) for step in table]

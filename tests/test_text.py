@@ -91,8 +91,9 @@ def test_a_share_is_all_or_nothing_only_if_it_is():
     assert list(map(percent, shares)) == texts
 
 
-def every_display(tree):
-    return [str(tree), str(dt.to_rules(tree)), dt.to_svg(tree), dt.to_dot(tree)]
+def every_display(tree, row):
+    texts = tree, dt.to_rules(tree), dt.explain(tree, row), dt.to_svg(tree), dt.to_dot(tree)
+    return list(map(str, texts))
 
 
 @pytest.mark.parametrize(
@@ -106,10 +107,10 @@ def every_display(tree):
 def test_a_share_of_weight_says_so(weights, class_weight):
     table = {"x": [0, 0, 1, 1, 1, 1], "y": ["ill", "well", "well", "well", "well", "well"]}
     data = dt.dataset(table | {"w": weights}, target="y", weight="w")
-    for text in every_display(dt.grow(data, dt.gini_gain, class_weight=class_weight)):
+    for text in every_display(dt.grow(data, dt.gini_gain, class_weight=class_weight), {"x": 0}):
         assert "2 rows, 75% by weight" in text
         assert "(bars by weight)" in text or not text.startswith("<svg")
-    for text in every_display(dt.grow(dt.dataset(table), dt.gini_gain)):
+    for text in every_display(dt.grow(dt.dataset(table), dt.gini_gain), {"x": 0}):
         assert "2 rows, 50%" in text
         assert "weight" not in text.replace("font-weight", "")
 
@@ -121,7 +122,7 @@ def test_ordered_levels_are_listed_only_where_they_can_go():
     assert dt.to_dict(tree) == {
         "size": {("XS", "S", "M"): {"size": {("XS",): "A", ("S", "M"): "B"}}, ("L", "XL"): "C"}
     }
-    for text in every_display(tree):
+    for text in every_display(tree, {"size": "S"}):
         assert "in {S, M}" in text
         assert "M, L" not in text
 

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 import attrs
 
 from dtree_fp._support.formatting import percent, plain
+from dtree_fp.display.branches import EVERYTHING, Reach, branches, narrowed
 from dtree_fp.display.conditions import Condition, Interval, describe, split_conditions
-from dtree_fp.display.conditions import conditions as conditions_of
-from dtree_fp.display.wording import answer_text, spread_of, value_text
+from dtree_fp.display.wording import answer_text, is_weighted, spread_of, value_text
 from dtree_fp.tree.nodes import Node, Tree, check_tree
 from dtree_fp.tree.routing import How, Turn, cells_for, mixed_answer, mixed_shares, turn_at
 from dtree_fp.tree.walks import TreePath
@@ -57,8 +57,8 @@ class Landing:
     share: float
     value: Any = None
 
-    def text(self, spread: float) -> str:
-        text = f"-> {answer_text(self.tree, spread)}"
+    def text(self, spread: float, weighted: bool) -> str:
+        text = f"-> {answer_text(self.tree, spread, weighted)}"
         if isinstance(self.tree, Node):
             text += f", as {plain(self.tree.split.feature)} is {_unknown(self.value)}"
         return text
@@ -73,6 +73,7 @@ class Explanation:
     steps: tuple[BranchTaken, ...]
     landings: tuple[Landing, ...]
     _spread: float = attrs.field(default=0.0, repr=False)
+    _weighted: bool = attrs.field(default=False, repr=False)
 
     def __str__(self) -> str:
         lines = []
@@ -84,7 +85,7 @@ class Explanation:
                 indents[level:] = [indents[level - 1] + (event.how == "shared")]
                 lines.append("  " * indents[level - 1] + str(event))
             else:
-                lines.append("  " * indents[level] + event.text(self._spread))
+                lines.append("  " * indents[level] + event.text(self._spread, self._weighted))
         if len(self.landings) > 1:
             odds = ", ".join(f"{plain(c)} {percent(p)}" for c, p in self.probabilities if p > 0)
             mixed = value_text(self.answer, self._spread)
@@ -107,14 +108,13 @@ def explain(tree: Tree, row: Row) -> Explanation:
     """
     cells = cells_for(check_tree(tree), row)
     steps, ends = [], []
-    pending: list[tuple[Tree, BranchTaken | None]] = [(tree, None)]
+    pending: list[tuple[Tree, Reach, BranchTaken | None]] = [(tree, EVERYTHING, None)]
     while pending:
-        part, step = pending.pop()
+        part, reach, step = pending.pop()
         path, share = (step.path, step.share) if step else ((), 1.0)
         steps += [step] if step else []
         if isinstance(part, Node) and (turn := turn_at(part, tree, cells)).ways:
-            onward = reversed(list(_steps_from(part, turn, path, share)))
-            pending += [(part.children[step.path[-1]], step) for step in onward]
+            pending += reversed(list(_onward(part, reach, turn, path, share)))
         else:
             ends.append(Landing(path, part, share, turn.value if part.children else None))
     labels, landed = classes(tree), [(end.tree, end.share) for end in ends]
@@ -124,18 +124,22 @@ def explain(tree: Tree, row: Row) -> Explanation:
         tuple(steps),
         tuple(ends),
         spread_of(tree),
+        is_weighted(tree),
     )
 
 
-def _steps_from(node: Node, turn: Turn, path: TreePath, share: float) -> Iterator[BranchTaken]:
-    branches = conditions_of(node)
-    for child, part in turn.ways:
-        condition, stand_in = branches[child], None
-        if turn.surrogate:
-            stand_in = split_conditions(turn.surrogate.split)[child ^ turn.surrogate.flipped]
+def _onward(
+    node: Node, reach: Reach, turn: Turn, path: TreePath, share: float
+) -> Iterator[tuple[Tree, Reach, BranchTaken]]:
+    found = branches(node, reach)
+    for index, part in turn.ways:
+        condition, stand_in = found[index].condition, None
+        if surrogate := turn.surrogate:
+            stand_in = narrowed(split_conditions(surrogate.split)[index ^ surrogate.flipped], reach)
         only_missing = turn.value is None and getattr(condition, "values", None) == ()
         how = "test" if only_missing and turn.how == "default" else turn.how
-        yield BranchTaken((*path, child), condition, turn.value, how, share * part, stand_in)
+        step = BranchTaken((*path, index), condition, turn.value, how, share * part, stand_in)
+        yield found[index].child, found[index].reach, step
 
 
 def _unknown(value: Any) -> str:

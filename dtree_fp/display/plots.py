@@ -63,8 +63,8 @@ def plot_importances(source: Tree | Mapping[str, float], *, top: int = 20, ax: A
 def plot_pruning(steps: Iterable[Any], *, ax: Any = None) -> Any:
     """Training risk, and any cross-validated error, against the leaves kept; returns the axes.
 
-    `steps` comes from `prune.path` or `prune.cross_validated_path`. The ring marks the smallest
-    tree within one standard error of the least error.
+    `steps` comes from `prune.path` or `prune.cross_validated_path`. The ring marks the path's
+    `best("one_se")`, the smallest tree within one standard error of the least error.
 
     >>> dt.plot_pruning(dt.prune.path(dt.grow(penguins, dt.gini_gain))).get_xlabel()
     'leaves'
@@ -81,12 +81,8 @@ def plot_pruning(steps: Iterable[Any], *, ax: Any = None) -> Any:
         ax.plot(sizes, errors, marker=marker, markersize=4, color=_ORANGE, label="cross-validated")
         band = ([s.error + side * s.standard_error for s in table] for side in (-1, 1))
         ax.fill_between(sizes, *band, color=_ORANGE, alpha=0.2, linewidth=0)
-        best = min(table, key=lambda step: step.error)
-        enough = best.error + best.standard_error
-        chosen = next(step for step in table if step.error <= enough)
-        ax.axhline(enough, color="grey", linestyle=":", label="least error + 1 standard error")
-        label = f"leaves = {chosen.leaves}, alpha = {chosen.alpha:.3g}"
-        ax.plot(chosen.leaves, chosen.error, "ko", markersize=11, fillstyle="none", label=label)
+        if hasattr(steps, "best"):  # a selection of steps makes no choice
+            _mark_choice(ax, steps.best("lowest"), steps.best("one_se"))
     if sizes[-1] > 50:
         ax.set_xscale("log")
         ax.xaxis.set_major_formatter("{x:g}")
@@ -95,3 +91,10 @@ def plot_pruning(steps: Iterable[Any], *, ax: Any = None) -> Any:
     ax.set(xlabel="leaves", ylabel="loss")
     ax.legend(frameon=False)
     return ax
+
+
+def _mark_choice(ax: Any, lowest: Any, chosen: Any) -> None:
+    enough = lowest.error + lowest.standard_error
+    ax.axhline(enough, color="grey", linestyle=":", label="least error + 1 standard error")
+    label = f"leaves = {chosen.leaves}, alpha = {chosen.alpha:.3g}"
+    ax.plot(chosen.leaves, chosen.error, "ko", markersize=11, fillstyle="none", label=label)

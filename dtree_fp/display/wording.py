@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable
 from datetime import date
 
+from dtree_fp._support import remembered
 from dtree_fp._support.formatting import amount, counted, percent, plain
 from dtree_fp.tree.nodes import Tree, subtrees
 from dtree_fp.tree.routing import class_shares
@@ -38,6 +39,7 @@ def confidence(tree: Tree) -> float | None:
     return None
 
 
+@remembered
 def is_weighted(tree: Tree) -> bool:
     """Whether a tree's rows had weights, so that a share of weight is no share of the rows."""
     return any(map(_shows_weights, subtrees(tree)))

@@ -3,7 +3,14 @@
 from decimal import Decimal
 from typing import Any
 
+import attrs
 import numpy as np
+from toolz import concat, unique
+
+from dtree_fp.export.json_format import distinct_schemas
+from dtree_fp.records.schema import Column, Schema
+from dtree_fp.tree.nodes import Tree, subtrees
+from dtree_fp.tree.whole_schema import schema_of
 
 _FLOAT32_DIGITS = 9  # no float32 needs more to be told from its neighbours
 _NEW_IN_SCHEMAS = {
@@ -43,3 +50,26 @@ def _threshold(at: float) -> float:
         return at
     narrow = np.float32(at)
     return max(at, float(str(narrow))) if float(narrow) == at else at
+
+
+def with_classes_of_version_1(tree: Tree) -> Tree:
+    """The tree, with a schema at its root that keeps the classes that version 1 worked out.
+
+    Labels that the first schema lacked came in order of appearance, even if they were numbers,
+    and set its loss matrix aside. Both the order and the loss decide a mixed answer.
+    """
+    today, parts = schema_of(tree), list(subtrees(tree))
+    if not today.classes:
+        return tree
+    schemas = distinct_schemas(parts)
+    first = schemas[0] if schemas else Schema((), Column("target"))
+    answers = (part.value for part in sorted(parts, key=lambda part: bool(part.children)))
+    labels = tuple(unique(concat([*(schema.classes for schema in schemas), answers])))
+    if labels == first.classes or (labels == today.classes and first.loss is None):
+        return tree
+    target = Column(first.target.name, "category", labels)
+    stats, own = tree.stats, len(first.classes)
+    if stats:  # sums mean nothing without a schema
+        sums = stats.sums if tree.schema else (0.0,) * (own + len(first.sums))
+        stats = attrs.evolve(stats, sums=sums[:own] + (0.0,) * (len(labels) - own) + sums[own:])
+    return attrs.evolve(tree, stats=stats, schema=attrs.evolve(first, target=target, loss=None))

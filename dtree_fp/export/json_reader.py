@@ -5,8 +5,13 @@ from contextlib import contextmanager
 from typing import Any, get_args
 
 from dtree_fp._support import collector_paused
+from dtree_fp._support.errors import InputError, Wording
 from dtree_fp.export.json_format import FORMAT, SPLITS, VERSION, check_usable, require
-from dtree_fp.export.json_migration import node_from_version_1, schema_from_version_1
+from dtree_fp.export.json_migration import (
+    node_from_version_1,
+    schema_from_version_1,
+    with_classes_of_version_1,
+)
 from dtree_fp.export.json_values import decode
 from dtree_fp.records.schema import Column, Kind, Notation, Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, subtrees
@@ -28,9 +33,9 @@ def from_json(text: str | bytes) -> Tree:
         with _reading("the JSON text"):
             whole = json.loads(text, object_pairs_hook=_without_repeats)
         if not isinstance(whole, dict) or whole.get("format") != FORMAT:
-            raise ValueError(
-                f'This is no saved tree: it lacks "format": "{FORMAT}". '
-                "For nested dicts, use dt.from_dict."
+            raise InputError(
+                f'This is no saved tree: it lacks "format": "{FORMAT}". ',
+                Wording("For nested dicts, use dt.from_dict.", "Give a file that --output wrote."),
             )
         if type(version := whole.get("version")) is int and version > VERSION:
             raise ValueError(
@@ -55,7 +60,7 @@ def from_json(text: str | bytes) -> Tree:
         with _reading("the nodes"):
             require(len(made) == 1, f"node {max(made)} is the child of no node")
             check_usable(made[0], list(subtrees(made[0])))
-    return made[0]
+    return with_classes_of_version_1(made[0]) if version == 1 else made[0]
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _TAGGED: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Hashable]]]
     "microseconds": (timedelta, lambda v: str(v // _MICROSECOND), lambda t: int(t) * _MICROSECOND),
     "decimal": (Decimal, str, Decimal),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
+    "uuid": (UUID, UUID.__str__, UUID),
 }
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
-from uuid import UUID
 
 from dtree_fp.display.conditions import Condition, Interval, OneOf
 from dtree_fp.export.copied_source import definitions_for
@@ -173,9 +172,6 @@ class _Source:
     def literal(self, value: Any) -> str:
         if isinstance(value, tuple):
             return f"({', '.join(map(self.literal, value))}{',' * (len(value) == 1)})"
-        if isinstance(value, UUID):
-            self.imports.add("import uuid")
-            return f"uuid.UUID({UUID.__str__(value)!r})"
         return self._encoded(encode(value))
 
     def _encoded(self, item: Any) -> str:
@@ -186,9 +182,10 @@ class _Source:
         ((tag, text),) = item.items()
         if tag in ("float", "bytes"):
             return f"float({text!r})" if tag == "float" else repr(bytes.fromhex(text))
-        self.imports.add("import decimal" if tag == "decimal" else "import datetime")
-        if tag == "decimal":
-            return f"decimal.Decimal({text!r})"
+        if tag in ("decimal", "uuid"):
+            self.imports.add(f"import {tag}")
+            return f"decimal.Decimal({text!r})" if tag == "decimal" else f"uuid.UUID({text!r})"
+        self.imports.add("import datetime")
         if tag == "microseconds":
             return f"datetime.timedelta(microseconds={text})"
         return f"datetime.{tag}.fromisoformat({text!r})"

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from dtree_fp._support.errors import InputError
 from dtree_fp.display.dot import to_dot
 from dtree_fp.display.png import to_png
 from dtree_fp.display.rules import to_rules
@@ -90,5 +91,7 @@ def load(path: str | os.PathLike[str]) -> Tree:
         return from_json(data)
     except ValueError as error:
         is_json = os.path.splitext(path)[1].lower() == ".json"
+        stop = "" if str(error).endswith(".") else "."
         hint = "" if is_json else " Only a tree saved as .json can be loaded."
-        raise ValueError(f"{os.fspath(path)}: {str(error).rstrip('.')}.{hint}") from None
+        parts = error.args if isinstance(error, InputError) else (str(error),)
+        raise InputError(f"{os.fspath(path)}: ", *parts, stop + hint) from None

@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from toolz import unique
 
+from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp.export.guards import Guard, Way, has_forks, routing, spell
 from dtree_fp.export.sql_conditions import Conditions
 from dtree_fp.export.sql_dialects import Dialect
@@ -185,10 +186,15 @@ def _best_class(tree: Tree, writer: _Writer, schema: Schema) -> str:
     )
 
 
-def _too_deep(tree: Tree, target: str) -> ValueError:
-    return ValueError(
-        f"The tree, of depth {depth(tree)}, is too deep for {target}. Prune it, grow it with "
-        'max_depth or with missing="learn", or use to_python.'
+def _too_deep(tree: Tree, target: str) -> InputError:
+    return InputError(
+        f"The tree, of depth {depth(tree)}, is too deep for {target}. Prune it, grow it with ",
+        Option("max_depth"),
+        " or with ",
+        Wording('missing="learn"', "--algorithm cart"),  # neither shares a row between branches
+        ", or use ",
+        Wording("to_python", "--format python"),
+        ".",
     )
 
 
