@@ -2,6 +2,7 @@
 
 from datetime import date
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -96,3 +97,19 @@ class TestLookahead:
         rows = {"wood": ["oak", "oak", "elm", "fir", None], "y": list("aabca")}
         tree = lookahead(dt.dataset(rows, target="y"), categories="multiway")
         assert tree.missing == dt.Shares([0.5, 0.25, 0.25])
+
+    def test_a_score_sees_the_features_used_above(self):
+        random = np.random.default_rng(2)
+        x = np.where(random.random((80, 3)) < 0.1, np.nan, random.integers(6, size=(80, 3)))
+        data = dt.from_arrays(x, random.normal(size=80))
+        tree = lookahead(data, dt.veto(dt.variance_reduction, when=lambda s: s.used))
+        assert dt.depth(tree) == 3
+        assert sum(leaf.stats.weight for leaf in dt.leaves(tree)) == approx(80)
+
+    @pytest.mark.parametrize("categories", ["subsets", "multiway"])
+    def test_it_is_greedy_where_the_score_forbids_going_deeper(self, categories):
+        data = dt.read(Path(__file__).parents[1] / "data/penguins.csv", target="species")[::4]
+        shallow = dt.veto(dt.gini_gain, when=lambda s: s.depth > 1)
+        assert lookahead(data, shallow, categories=categories) == lookahead(
+            data, max_depth=2, categories=categories
+        )

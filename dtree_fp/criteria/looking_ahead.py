@@ -2,20 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
-import attrs
 import numpy as np
 
 import dtree_fp as dt
 
 
+def _way_to(place: dt.Place) -> dt.Tree:
+    """A tree that leads to a place, and sends all missing rows along, so none is shared again."""
+    tree: dt.Tree = dt.Leaf(0)
+    for split, branch in zip(reversed(place.splits), reversed(place.branches)):
+        children = [tree if other == branch else dt.Leaf(0) for other in range(split.branches)]
+        tree = dt.Node(split, children, missing=branch)
+    return tree
+
+
 def _offers(
-    rows: dt.Dataset, score: dt.Score, tries: int, options: dict[str, Any]
+    rows: dt.Dataset, place: dt.Place, score: dt.Score, tries: int, options: dict[str, Any]
 ) -> Iterator[tuple[float, dt.Split]]:
     """Each feature's best split, and `tries` more at even steps along its cuts."""
-    for feature in dt.score_features(rows, score, **options):
-        cuts = dt.score_cuts(rows, score, feature, **options)
+    here: dict[str, Any] = {"tree": _way_to(place), "path": place.branches, **options}
+    for feature in dt.score_features(rows, score, **here):
+        cuts = dt.score_cuts(rows, score, feature, **here)
         spread = np.arange(1, tries + 1) * len(cuts.splits) // (tries + 1)
         for i in sorted({int(np.argmax(cuts.scores)), *spread.tolist()}):
             if cuts.scores[i] > -np.inf:
@@ -23,21 +32,29 @@ def _offers(
 
 
 def _choose(
-    score: dt.Score, tries: int, options: dict[str, Any], rows: dt.Dataset
-) -> dt.Split | None:
-    def next_gain(part: dt.Dataset) -> float:
-        gains = [found.score for found in dt.score_features(part, score, **options).values()]
-        return float(max(gains, default=0) * part.weights.sum() / rows.weights.sum())
+    score: dt.Score,
+    tries: int,
+    max_depth: int | None,
+    options: dict[str, Any],
+    rows: dt.Dataset,
+    place: dt.Place,
+) -> dt.Split | dt.Choice | None:
+    greedy = dt.greedy(score, **options)
+    if place.depth + 1 == max_depth:  # nothing can follow
+        return greedy(rows, place)
 
-    offers = list(_offers(rows, score, tries, options))
+    def gain_below(split: dt.Split) -> float:
+        total = 0.0
+        for branch, part in enumerate(dt.partition(rows, split, missing="fractional")):
+            best = greedy(part, place.below(split, branch))
+            if best and best.score:
+                total += best.score * part.weights.sum()
+        return float(total / rows.weights.sum())
+
+    offers = list(_offers(rows, place, score, tries, options))
     if not offers:
         return None
-    totals = np.array(
-        [
-            gain + sum(map(next_gain, dt.partition(rows, split, missing="fractional")))
-            for gain, split in offers
-        ]
-    )
+    totals = np.array([gain + gain_below(split) for gain, split in offers])
     # Two splits gain as much in either order; the one that gains more at once goes first.
     tied = np.flatnonzero(totals >= totals.max() - 1e-10 * abs(totals.max()))
     return max((offers[i] for i in tied), key=lambda offer: offer[0])[1]
@@ -51,7 +68,7 @@ def lookahead(
     max_depth: int | None = None,
     min_split: int = 2,
     min_leaf: int = 1,
-    categories: str = "subsets",
+    categories: Literal["subsets", "multiway", "one_vs_rest", "by_mean"] = "subsets",
 ) -> dt.Tree:
     """A tree whose splits maximise their own score plus the best that their branches can add.
 
@@ -67,21 +84,11 @@ def lookahead(
         raise ValueError(f"tries must be a whole number of at least 0, not {tries!r}.")
     score = score if isinstance(score, dt.Score) else dt.score(score)
     options: dict[str, Any] = {
-        "min_split": min_split, "min_leaf": min_leaf, "categories": categories,
+        "min_split": min_split,
+        "min_leaf": min_leaf,
+        "categories": categories,
         "missing": "fractional",
-    }  # fmt: skip
-    if max_depth in (0, 1):
-        return dt.grow(data, score, max_depth=max_depth, **options)
-    build = partial(dt.build, missing="fractional", statistic=score.statistic)
-    choose = partial(_choose, score, tries, options)
-    if max_depth is None:
-        return build(data, choose)
-
-    def finished(tree: dt.Tree, rows: Sequence[dt.Record]) -> dt.Tree:
-        """With one more level, which is greedy because nothing can follow it."""
-        if isinstance(tree, dt.Leaf):
-            return dt.grow(rows, score, max_depth=1, **options)
-        parts = dt.partition(rows, tree.split, missing=tree.missing)
-        return attrs.evolve(tree, children=tuple(map(finished, tree.children, parts)))
-
-    return finished(build(data, choose, max_depth=max_depth - (max_depth > 0)), data)
+    }
+    choose = partial(_choose, score, tries, max_depth, options)
+    chooser = dt.Chooser(choose, statistic=score.statistic)
+    return dt.build(data, chooser, max_depth=max_depth, missing="fractional")
