@@ -12,9 +12,13 @@ from tests.reference_data import FOLDER
 ROOT = Path(__file__).parent
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, max_examples=60,
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
     suppress_health_check=list(HealthCheck),
-)  # fmt: skip
+)
 settings.load_profile("seeded")
 
 

@@ -23,11 +23,21 @@ def table(x, y, **options):
 @pytest.mark.parametrize(
     "pair",
     [
-        (1.0000000000000002, 1.0000000000000004), (1.2e308, 1.6e308), (-1.6e308, 1.6e308),
-        (3e-9, 5e-9), (20250704, 20250705), (0.2, 0.7), (0.0, 5e-324), (-5e-324, -0.0),
-        (5e-324, 1e-323), (-np.inf, 1.0), (1.0, np.inf), (-np.inf, np.inf), (2**53 - 1, 2**53),
+        (1.0000000000000002, 1.0000000000000004),
+        (1.2e308, 1.6e308),
+        (-1.6e308, 1.6e308),
+        (3e-9, 5e-9),
+        (20250704, 20250705),
+        (0.2, 0.7),
+        (0.0, 5e-324),
+        (-5e-324, -0.0),
+        (5e-324, 1e-323),
+        (-np.inf, 1.0),
+        (1.0, np.inf),
+        (-np.inf, np.inf),
+        (2**53 - 1, 2**53),
     ],
-)  # fmt: skip
+)
 def test_neighbours_are_separated_by_a_finite_threshold(pair):
     for builder in BUILDERS:
         tree = builder(table(pair, "AB"))

@@ -312,7 +312,7 @@ def test_bins_are_kept_only_with_the_binned_values():
     dropped = [
         data + raw[:1],
         data + dt.binned(raw, 2),
-        dt.Dataset((*data[:2], dt.Record({"x": 5}, "p"))),
+        dt.Dataset((data[0], data[1], dt.Record({"x": 5}, "p"))),
         data.with_columns({"x": x - 0.5}),
         dt.Dataset(attrs.evolve(a, features=b.features) for a, b in zip(data, raw)),
     ]

@@ -90,12 +90,20 @@ def number_in(text: str, mark: str | None = None) -> int | float | None:
     return None
 
 
+def moment_in_form(text: str, form: str) -> datetime.date | None:
+    """The date or time that text spells in a `strptime` form, perhaps with a time of day added."""
+    for time in "", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p":
+        with suppress(ValueError, OverflowError, re.error):
+            moment = as_datetime(datetime.datetime.strptime(text, form + time))
+            has_time = re.search("%[HIXc]", form + time) or moment.time() != datetime.time()
+            return moment if has_time else moment.date()
+    return None
+
+
 def moment_in(text: str, form: str | None = None) -> datetime.date | None:
     """The date or time that text spells in ISO 8601 or in a `strptime` form, if any."""
-    for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p") if form else ():
-        with suppress(ValueError, OverflowError, re.error):
-            moment = as_datetime(datetime.datetime.strptime(text, f"{form}{time}"))
-            return moment if time or moment.time() != datetime.time() else moment.date()
+    if form and (in_form := moment_in_form(text, form)):
+        return in_form
     with suppress(ValueError, OverflowError):
         # pandas writes a year, a month or a quarter so. A period stands for its start.
         if period := re.fullmatch(r"([0-9]{4})(?:-([0-9]{2})|Q([1-4]))?", text):

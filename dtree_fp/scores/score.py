@@ -180,7 +180,7 @@ _OPERATIONS: dict[str, Any] = {"+": np.add, "-": np.subtract, "*": np.multiply, 
 
 
 @attrs.frozen(repr=False)
-class _Arithmetic(Score):
+class Arithmetic(Score):
     symbol: str
     left: Score | float
     right: Score | float
@@ -244,7 +244,7 @@ def _combine(symbol: str, left: Any, right: Any) -> Score:
         float(side) if isinstance(side, Real) else as_score(side, statistics[0])
         for side in (left, right)
     )
-    return _Arithmetic(symbol, first, second, statistics[0])
+    return Arithmetic(symbol, first, second, statistics[0])
 
 
 def check_same_statistic(one: object, other: object) -> None:

@@ -6,7 +6,7 @@ from dtree_fp._support import Array
 from dtree_fp.display.importance import importances
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.scores.classics import gain_ratio, information_gain
-from dtree_fp.scores.score import Decrease, Score, _Arithmetic
+from dtree_fp.scores.score import Arithmetic, Decrease, Score
 from dtree_fp.scores.selection import Selection
 from dtree_fp.scores.statistic import Layout, Statistic
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, subtrees
@@ -20,18 +20,18 @@ def _decreases(score: Score | Selection | float) -> list[tuple[float, Decrease]]
             return [(1.0, score)]
         case Selection():
             return _decreases(score.score)
-        case _Arithmetic("+", left, right):
+        case Arithmetic("+", left, right):
             return _decreases(left) + _decreases(right)
-        case _Arithmetic("*", float(factor), part) | _Arithmetic("*", part, float(factor)):
+        case Arithmetic("*", float(factor), part) | Arithmetic("*", part, float(factor)):
             return [(factor * own, decrease) for own, decrease in _decreases(part) if factor > 0]
-        case _Arithmetic("/", part, float(divisor)):
+        case Arithmetic("/", part, float(divisor)):
             return [(own / divisor, decrease) for own, decrease in _decreases(part) if divisor > 0]
-        case _Arithmetic("*", left, right):
+        case Arithmetic("*", left, right):
             return _decreases(left) or _decreases(right)
         case Score() if score == gain_ratio:
             return _decreases(information_gain)
         case Score() if score.parts:  # the rest of a veto, a difference or a ratio is a penalty
-            return _decreases(score.left if isinstance(score, _Arithmetic) else score.parts[0])
+            return _decreases(score.left if isinstance(score, Arithmetic) else score.parts[0])
     return []
 
 

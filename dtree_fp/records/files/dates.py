@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from dtree_fp._support import Array
 from dtree_fp.records.cells import arrow_numbers
-from dtree_fp.records.schema import as_datetime
+from dtree_fp.records.reading import moment_in, moment_in_form
 
 _DAYS = {
     r"\d{4}-\d\d?-\d\d?": ("%Y-%m-%d",),
@@ -24,23 +24,13 @@ _DAYS = {
     r"\d\d?-[A-Za-z]{3}-\d{4}": ("%d-%b-%Y",),
     r"[A-Za-z]{3,9} \d\d?, \d{4}": ("%b %d, %Y", "%B %d, %Y"),
 }
-_TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d")
 DATE_SHAPE = re.compile(f"(?:{'|'.join(f'({shape})' for shape in _DAYS)})(?:$|[ T]\\d)")
 
 
 def _parsed(text: str, form: str) -> date | None:
-    for time in _TIMES:
-        try:
-            if form == "%Y-%m-%d" and _ISO.match(text):
-                moment, timed = datetime.fromisoformat(text), len(text) > 10
-            else:
-                moment, timed = datetime.strptime(text, form + time), bool(time)
-            timed = timed or "%H" in form or "%I" in form
-            return as_datetime(moment) if timed else moment.date()
-        except (ValueError, OverflowError):
-            continue
-    return None
+    is_iso = form == "%Y-%m-%d" and _ISO.match(text)
+    return moment_in(text) if is_iso else moment_in_form(text, form)
 
 
 def iso_dates(texts: Any) -> Array | None:

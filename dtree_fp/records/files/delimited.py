@@ -28,7 +28,7 @@ _LARGEST_BLOCK = 2**31 - 1  # bytes that Arrow can parse at a time
 
 
 @attrs.frozen(eq=False)
-class Layout:
+class RowsInText:
     """Where the rows of a table are in a text."""
 
     text: bytes = attrs.field(repr=False)
@@ -73,7 +73,7 @@ class Sheet:
 
     columns: dict[str, Any]
     length: int
-    layout: Layout
+    layout: RowsInText
 
     def line_of(self, row: int) -> int:
         """The number of the line in which a row that holds something starts."""
@@ -123,7 +123,7 @@ def _has_padded_quote(text: bytes, separator: str) -> bool:
     return b' "' in text and any(re.search(start + b' +"', text) for start in starts)
 
 
-def _parsed_if_tidy(layout: Layout) -> Any:
+def _parsed_if_tidy(layout: RowsInText) -> Any:
     """The table, or None if the text has to be put in order first."""
     import pyarrow as pa
 
@@ -142,7 +142,7 @@ def _parsed_if_tidy(layout: Layout) -> Any:
     return None if _has_blank_row(table) else table
 
 
-def _parsed_row_by_row(layout: Layout) -> Any:
+def _parsed_row_by_row(layout: RowsInText) -> Any:
     """The table, without padding or surplus separators."""
     first, width, out = layout.first, layout.width, io.StringIO()
     least = width
@@ -249,7 +249,7 @@ def read_sheet(
         rows = rows[table_start(rows, header) :]
         if header:
             _check_names(text, separator, rows)
-    layout = Layout(text, separator, rows[0], header, keep_blank_rows)
+    layout = RowsInText(text, separator, rows[0], header, keep_blank_rows)
     table = _parsed_if_tidy(layout)
     if table is None:
         table = _parsed_row_by_row(layout)
