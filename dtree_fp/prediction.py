@@ -64,7 +64,8 @@ def predict_one(tree: Tree, row: Any) -> Any:
     >>> dt.predict_one(dt.id3(melons), {"纹理": "模糊"})
     '否'
     """
-    return mixed_answer(tree, landings(tree, cells_for(check_tree(tree), row)))
+    cells = cells_for(check_tree(tree), row)
+    return mixed_answer(tree, landings(tree, cells), cells)
 
 
 def apply(tree: Tree, rows: Any) -> Array:

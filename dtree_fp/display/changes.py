@@ -40,6 +40,7 @@ class Change:
                 return f"split on {name} into {left} and {right}"
             case Multiway(_, values):
                 return f"split on {name} into {values}"
+        return f"split {tree.split!r}"
 
 
 def diff(before: Tree, after: Tree) -> tuple[Change, ...]:

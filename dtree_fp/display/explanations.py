@@ -119,7 +119,7 @@ def explain(tree: Tree, row: Row) -> Explanation:
             ends.append(Landing(path, part, share, turn.value if part.children else None))
     labels, landed = classes(tree), [(end.tree, end.share) for end in ends]
     return Explanation(
-        mixed_answer(tree, landed),
+        mixed_answer(tree, landed, cells),
         tuple(zip(labels, mixed_shares(landed, labels))) if labels else (),
         tuple(steps),
         tuple(ends),

@@ -39,7 +39,7 @@ def _with_new_categories(divider: Divider, split: Split, rows: Part) -> Split:
         return split
     column, codes = divider.column(split)
     new = (column.levels[code] for code in np.unique(codes[unseen]))
-    return Multiway(split.feature, [*split.values, *new])
+    return Multiway(split.feature, [*split.groups, *zip(new)])
 
 
 def _descendant(subtree: Tree, flat: Flat, top: int, node: int) -> Tree:

@@ -89,7 +89,8 @@ class Schema:
     entries of each node's `stats.sums` after the class weights, and `loss[true][predicted]` is
     the cost of an answer, where one was given. `class_weight` is the factor by which each class's
     rows were weighted in training, and `notation` is how the training file wrote its values.
-    `estimates_target` is that field of the statistic that gave the sums.
+    `estimates_target` is that field of the statistic that gave the sums, and `missing` is the
+    policy for missing values that the tree was grown with, where that is known.
 
     >>> [column.name for column in melons.schema.features]
     ['色泽', '根蒂', '敲声', '纹理', '脐部', '触感']
@@ -103,6 +104,9 @@ class Schema:
     class_weight: tuple[float, ...] | None = attrs.field(default=None, kw_only=True)
     notation: Notation = attrs.field(default=Notation(), kw_only=True)
     estimates_target: bool = attrs.field(default=False, kw_only=True)
+    missing: Literal["learn", "fractional", "surrogate"] | None = attrs.field(
+        default=None, kw_only=True
+    )
 
     @property
     def classes(self) -> tuple[Hashable, ...]:

@@ -1,7 +1,8 @@
 """`Leaf | Node`. Comparing, hashing, printing and pickling are iterative, so depth is no limit."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, Protocol, TypeAlias
 
 import attrs
@@ -9,9 +10,23 @@ import numpy as np
 
 import dtree_fp as dt
 from dtree_fp.records.schema import Schema
-from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, as_floats, as_tuple
+from dtree_fp.tree.protocols import Split, check_model, check_split, is_model
+from dtree_fp.tree.splits import (
+    Missing,
+    PlainSplit,
+    Shares,
+    Surrogates,
+    as_floats,
+    as_tuple,
+    is_plain,
+    missing_branch,
+)
 
 _set = object.__setattr__
+
+# In a union, this lets a type checker accept what holds for a grown tree, such as `stats.rows`
+# and `split.feature`, without ruling out what a tree written by hand may have there.
+_Otherwise: TypeAlias = Any
 
 
 @attrs.frozen(weakref_slot=False)
@@ -43,11 +58,15 @@ class Stats:
 
 
 def _answer(value: Any) -> Hashable:
-    if isinstance(value, np.ndarray | np.generic):
+    if is_model(value):
+        check_model(value)
+    elif isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     answer: Hashable = tuple(value) if isinstance(value, list) else value
     if not isinstance(answer, Hashable):
-        raise TypeError(f"A tree's answer must be a label, a number or a tuple, not {value!r}.")
+        raise TypeError(
+            f"A tree's answer must be a label, a number, a tuple or a leaf model, not {value!r}."
+        )
     return answer
 
 
@@ -55,6 +74,21 @@ def _checked_stats(stats: Stats | None) -> Stats | None:
     if not isinstance(stats, Stats | None):
         raise TypeError(f"stats must be a dt.Stats or None, not {stats!r}.")
     return stats
+
+
+def _probabilities(given: Iterable[float] | None) -> tuple[float, ...] | None:
+    return None if given is None else as_floats(given)
+
+
+def _check_probabilities(tree: "Tree", _field: object, given: tuple[float, ...] | None) -> None:
+    if given is None:
+        return
+    labels = tree.schema.classes if tree.schema else ()
+    if len(given) != len(labels) or not (abs(sum(given) - 1) < 1e-9 and min(given) >= 0):
+        raise ValueError(
+            f"probabilities needs a share for each of the {len(labels)} classes of the node's "
+            f"schema, each at least 0 and adding up to 1, not {given!r:.80}."
+        )
 
 
 class NodeSource(Protocol):
@@ -87,6 +121,15 @@ class _Tree:
     _source: NodeSource | None = None
     _index = 0
 
+    @property
+    def sums(self: Any) -> Mapping[str, Any]:
+        """The training sums by name: a number, or a tuple for a sum with several entries.
+
+        >>> dict(dt.id3(melons).sums)
+        {'weight': 17.0, 'classes': (8.0, 9.0)}
+        """
+        return MappingProxyType(_named_sums(self.stats, self.schema) if self.stats else {})
+
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return _reassemble, ([(*_own_fields(tree), tree.schema) for tree in subtrees(self)],)
 
@@ -101,15 +144,21 @@ class _Tree:
 
 @attrs.frozen(repr=False, slots=False)
 class Leaf(_Tree):
-    """An answer: a class label, a number, or a tuple of numbers.
+    """An answer: a class label, a number, a tuple of numbers, or a leaf model such as `Linear`.
+
+    `probabilities`, one for each class of the schema, take the place of the classes' shares in
+    `stats`, which stay what training saw.
 
     >>> dt.predict_one(dt.Leaf("yes"), {})
     'yes'
     """
 
     value: Any = attrs.field(converter=_answer)
-    stats: Stats | None = attrs.field(default=None, kw_only=True, converter=_checked_stats)
+    stats: Stats | _Otherwise = attrs.field(default=None, kw_only=True, converter=_checked_stats)
     schema: Schema | None = attrs.field(default=None, kw_only=True)
+    probabilities: tuple[float, ...] | None = attrs.field(
+        default=None, kw_only=True, converter=_probabilities, validator=_check_probabilities
+    )
 
     @property
     def children(self) -> tuple["Tree", ...]:
@@ -126,25 +175,29 @@ class Node(_Tree):
     `missing` says where a row goes when the split has no answer for it. `value` is the node's own
     answer, which it gives when `missing` is None and to a category that a multiway split does not
     list. Left out, it is the children's most common answer, or their mean if they are floats.
+    `probabilities` are as in a `Leaf`.
 
     >>> tree = dt.Node(dt.Threshold("age", 17), (dt.Leaf("child"), dt.Leaf("adult")), missing=1)
     >>> dt.predict_one(tree, {"age": 9}), dt.predict_one(tree, {"age": None})
     ('child', 'adult')
     """
 
-    split: Split
+    split: PlainSplit | _Otherwise
     children: tuple["Tree", ...] = attrs.field(converter=as_tuple)
     missing: Missing = attrs.field(default=None, kw_only=True)
     value: Any = attrs.field(default=None, kw_only=True, converter=_answer)
-    stats: Stats | None = attrs.field(default=None, kw_only=True, converter=_checked_stats)
+    stats: Stats | _Otherwise = attrs.field(default=None, kw_only=True, converter=_checked_stats)
     schema: Schema | None = attrs.field(default=None, kw_only=True)
+    probabilities: tuple[float, ...] | None = attrs.field(
+        default=None, kw_only=True, converter=_probabilities, validator=_check_probabilities
+    )
 
     def __attrs_post_init__(self) -> None:
         _check_node(self)
         if self.value is None:
             _set(self, "value", _vote(self.children))
-        if self.missing is None and isinstance(self.split, Multiway) and None in self.split.values:
-            _set(self, "missing", self.split.values.index(None))
+        if self.missing is None:
+            _set(self, "missing", missing_branch(self.split))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Node):
@@ -187,7 +240,7 @@ Tree: TypeAlias = Leaf | Node
 
 for _kind in Leaf, Node:
     for _name in attrs.fields_dict(_kind).keys() - {"schema"}:
-        setattr(_kind, _name, _OnDemand(_name))
+        setattr(_kind, _name, None if _name == "probabilities" else _OnDemand(_name))
 
 
 def view(kind: type[Tree], source: NodeSource, index: int) -> Tree:
@@ -236,20 +289,30 @@ def check_tree(tree: object) -> Tree:
 
 def _own_fields(tree: Tree) -> tuple[Any, ...]:
     if isinstance(tree, Leaf):
-        return None, None, tree.value, tree.stats
-    return tree.split, tree.missing, tree.value, tree.stats
+        return None, None, tree.value, tree.stats, tree.probabilities
+    return tree.split, tree.missing, tree.value, tree.stats, tree.probabilities
+
+
+def _named_sums(stats: Stats, schema: Schema | None) -> dict[str, Any]:
+    named: dict[str, Any] = {"weight": stats.weight}
+    count = len(schema.classes) if schema else 0
+    if count:
+        named["classes"] = stats.sums[:count]
+    for name, amount in zip(schema.sums if schema else (), stats.sums[count:]):
+        stem, is_entry, _ = name.partition("[")
+        named[stem] = (*named.get(stem, ()), amount) if is_entry else amount
+    return named
 
 
 def _reassemble(fields: list[tuple[Any, ...]]) -> Tree:
     made: list[Tree] = []
-    for split, missing, value, stats, schema in reversed(fields):
+    for split, missing, value, stats, probabilities, schema in reversed(fields):
+        own = {"value": value, "stats": stats, "schema": schema, "probabilities": probabilities}
         if split is None:
-            made.append(Leaf(value, stats=stats, schema=schema))
+            made.append(Leaf(**own))
         else:
             children = tuple(made.pop() for _ in range(split.branches))
-            made.append(
-                Node(split, children, missing=missing, value=value, stats=stats, schema=schema)
-            )
+            made.append(Node(split, children, missing=missing, **own))
     return made[0]
 
 
@@ -267,14 +330,14 @@ def _vote(children: tuple[Tree, ...]) -> Hashable:
 
 
 def _check_node(node: Node) -> None:
-    if not isinstance(node.split, Split):
-        raise TypeError(f"A node's split is a Threshold, Subset or Multiway, not {node.split!r}.")
+    if not is_plain(node.split):
+        check_split(node.split)
     for child in node.children:
         check_tree(child)
-    count, name = node.split.branches, node.split.feature
+    count, name = node.split.branches, ", ".join(map(repr, node.split.features))
     if len(node.children) != count or not count:
         raise ValueError(
-            f"The split on {name!r} has {count} branches but {len(node.children)} children. "
+            f"The split on {name} has {count} branches but {len(node.children)} children. "
             "Give one child for each branch."
         )
     match node.missing:
@@ -288,6 +351,6 @@ def _check_node(node: Node) -> None:
             fits = type(child_index) is int and 0 <= child_index < count
     if not fits:
         raise ValueError(
-            f"missing={node.missing!r} does not fit the {count} children of the split on {name!r}. "
+            f"missing={node.missing!r} does not fit the {count} children of the split on {name}. "
             "Give a child's index, Shares, Surrogates or None."
         )

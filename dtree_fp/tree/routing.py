@@ -1,6 +1,6 @@
 """Where one row goes in a tree, and how the answers that it gets are mixed."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -9,11 +9,12 @@ from dtree_fp._support import Array, remembered
 from dtree_fp.records.cells import EXACT
 from dtree_fp.records.matching import feature_readers
 from dtree_fp.records.reading import cell_in
+from dtree_fp.records.schema import Column
 from dtree_fp.records.single_row import row_cells
 from dtree_fp.tree.nodes import Node, Tree
-from dtree_fp.tree.splits import Multiway, Shares, Surrogate, Surrogates, Threshold
+from dtree_fp.tree.protocols import FeatureArrays, as_column, is_model, predicted, routed
+from dtree_fp.tree.splits import Shares, Surrogate, Surrogates, Threshold, answers_unseen, is_plain
 from dtree_fp.tree.whole_schema import classes as classes
-from dtree_fp.tree.whole_schema import column_read_by as column_read_by
 from dtree_fp.tree.whole_schema import feature_order
 from dtree_fp.tree.whole_schema import schema_of as schema_of
 from dtree_fp.tree.whole_schema import splits_of as splits_of
@@ -28,7 +29,8 @@ Landed: TypeAlias = list[tuple[Tree, float]]
 def own_shares(tree: Tree) -> dict[Hashable, float]:
     """A subtree's own probability by label; without class weights it is sure of its value."""
     own = tree.schema.classes if tree.schema else ()
-    weights = tree.stats.sums[: len(own)] if tree.stats and tree.value in own else ()
+    weights = tree.probabilities or (tree.stats.sums[: len(own)] if tree.stats else ())
+    weights = weights if tree.value in own else ()
     total = sum(weights)
     if total > 0:
         return {label: weight / total for label, weight in zip(own, weights) if weight}
@@ -50,8 +52,9 @@ def best_class(shares: Array, loss: tuple[tuple[float, ...], ...] | None = None)
 class Turn(NamedTuple):
     """What a node does with a row.
 
-    `value` is the row's value as read. `ways` has each child that the row goes to, with its share,
-    and is empty if the node itself answers.
+    `value` is the row's value as read, or unless the split is a plain one, a tuple with one for
+    each of its features. `ways` has each child that the row goes to, with its share, and is empty
+    if the node itself answers.
     """
 
     value: Any
@@ -75,13 +78,41 @@ def _value(root: Tree, cells: Mapping[Any, Any], feature: str) -> Any:
     return None if cell is None else _readers(root)(feature)(cell)
 
 
+@remembered
+def _columns_by_name(tree: Tree) -> dict[str, Column]:
+    return {column.name: column for column in schema_of(tree).features}
+
+
+def _as_columns(root: Tree, features: Sequence[str], values: Sequence[Any]) -> FeatureArrays:
+    known = _columns_by_name(root)
+    return {name: as_column([value], known[name]) for name, value in zip(features, values)}
+
+
+def own_answer(part: Tree, root: Tree, cells: Mapping[Any, Any]) -> Any:
+    """A subtree's own value, or if that is a model, what it predicts for a row."""
+    if not is_model(answer := part.value):
+        return answer
+    values = [_value(root, cells, name) for name in answer.features]
+    return predicted(answer, _as_columns(root, answer.features, values), 1).item()
+
+
+def _tested(node: Node, root: Tree, cells: Mapping[Any, Any]) -> tuple[Any, int | None]:
+    """What a node's split reads of a row, and the child that it gives, if any."""
+    split = node.split
+    if is_plain(split):
+        value = _value(root, cells, split.feature)
+        return value, split.branch(value)
+    values = tuple(_value(root, cells, name) for name in split.features)
+    child = routed(split, _as_columns(root, split.features, values)).item()
+    return values, child if child >= 0 else None
+
+
 def turn_at(node: Node, root: Tree, cells: Mapping[Any, Any]) -> Turn:
     """Where a row goes from a node. Its cells are read against the columns of the whole tree."""
-    value = _value(root, cells, node.split.feature)
-    child = node.split.branch(value)
+    value, child = _tested(node, root, cells)
     if child is not None:
         return Turn(value, "test", ((child, 1.0),))
-    if isinstance(node.split, Multiway) and value is not None:
+    if answers_unseen(node.split) and value is not None:
         return Turn(value, "default", ())
     match node.missing:
         case None:
@@ -103,15 +134,18 @@ def _past_plain_tests(tree: Tree, cells: Mapping[Any, Any]) -> Tree:
     """Follow a row for as long as its cells need no reading: known numbers, and listed text."""
     while isinstance(tree, Node):
         split = tree.split
-        value = cells.get(split.feature)
         if type(split) is Threshold:
-            at = split.at
+            value, at = cells.get(split.feature), split.at
             if type(value) is int and -EXACT <= value <= EXACT:
                 value = float(value)
             if not (isinstance(value, float) and type(at) is float and value == value):
                 break
             tree = tree.children[1 if value > at else 0]
-        elif type(value) is str and (child := split.branch(value)) is not None:
+        elif (
+            is_plain(split)
+            and type(value := cells.get(split.feature)) is str
+            and (child := split.branch(value)) is not None
+        ):
             tree = tree.children[child]
         else:
             break
@@ -144,12 +178,13 @@ def mixed_shares(landed: Landed, labels: tuple[Hashable, ...]) -> list[float]:
     return list(mixed.values())
 
 
-def mixed_answer(tree: Tree, landed: Landed) -> Any:
+def mixed_answer(tree: Tree, landed: Landed, cells: Mapping[Any, Any]) -> Any:
     """One landing's own value; for several, their mean or the best class of their mixed shares."""
     if len(landed) == 1:
-        return landed[0][0].value
+        return own_answer(landed[0][0], tree, cells)
     schema = schema_of(tree)
     if labels := schema.classes:
         return labels[best_class(np.array([mixed_shares(landed, labels)]), schema.loss)[0]]
-    mixed = np.asarray(sum(share * np.array(part.value) for part, share in landed))
+    parts = (share * np.array(own_answer(part, tree, cells)) for part, share in landed)
+    mixed = np.asarray(sum(parts))
     return tuple(mixed.tolist()) if mixed.ndim else float(mixed)

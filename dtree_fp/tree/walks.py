@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from operator import is_
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees, unchecked_node
-from dtree_fp.tree.splits import Split
+from dtree_fp.tree.protocols import Split
 
 R = TypeVar("R")
 S = TypeVar("S")
@@ -59,8 +59,10 @@ def unfold(seed: S, step: Callable[[S], Tree | tuple[Split | Assemble, Iterable[
     made: list[Tree] = []
     for done in reversed(steps):
         if isinstance(done, tuple):
-            head, children = done[0], tuple(made.pop() for _ in range(done[1]))
-            made.append(head(children) if callable(head) else Node(head, children))
+            head: Any = done[0]
+            children = tuple(made.pop() for _ in range(done[1]))
+            is_split = hasattr(head, "route") or not callable(head)
+            made.append(Node(head, children) if is_split else head(children))
         else:
             made.append(done)
     return made[0]
@@ -122,9 +124,9 @@ def as_leaf(tree: Tree) -> Leaf:
     >>> dt.as_leaf(dt.id3(melons))
     Leaf('否')
     """
-    return (
-        tree if isinstance(tree, Leaf) else Leaf(tree.value, stats=tree.stats, schema=tree.schema)
-    )
+    if isinstance(tree, Leaf):
+        return tree
+    return Leaf(tree.value, stats=tree.stats, schema=tree.schema, probabilities=tree.probabilities)
 
 
 def with_children(node: Node, children: tuple[Tree, ...], split: Split | None = None) -> Node:
@@ -132,10 +134,11 @@ def with_children(node: Node, children: tuple[Tree, ...], split: Split | None = 
     if split is None and all(map(is_, children, node.children)):
         return node
     return unchecked_node(
-        split=split or node.split,
+        split=node.split if split is None else split,
         children=children,
         missing=node.missing,
         value=node.value,
         stats=node.stats,
         schema=node.schema,
+        probabilities=node.probabilities,
     )

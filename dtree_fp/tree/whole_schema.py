@@ -1,10 +1,9 @@
 """The schema of a whole tree: the columns that it reads, and the answers that it can give."""
 
 from collections.abc import Hashable, Iterator
-from datetime import date, datetime
 from numbers import Real
 from operator import attrgetter
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
@@ -15,38 +14,26 @@ from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.merging import merged_column
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, place_of, subtrees
-from dtree_fp.tree.splits import Multiway, Split, Subset, Surrogates, Threshold
+from dtree_fp.tree.protocols import LeafModel, Split, declared_columns, is_model, kind_name
+from dtree_fp.tree.splits import PlainSplit, Surrogates, Threshold
 
 _MOST_CLASSES_ADDED_TO_A_LOSS = 1_000  # the matrix grows with the square of the classes
 
 
-def splits_of(node: Node) -> Iterator[Split]:
+def splits_of(node: Node) -> Iterator[PlainSplit | Any]:
     """A node's split, then its surrogates."""
     yield node.split
     if isinstance(node.missing, Surrogates):
         yield from (stand_in.split for stand_in in node.missing.stand_ins)
 
 
-def column_read_by(split: Split) -> Column:
-    match split:
-        case Threshold(name, datetime()):
-            return Column(name, "datetime")
-        case Threshold(name, date()):
-            return Column(name, "date")
-        case Subset(name, left, right):
-            return Column(name, "category", left + right)
-        case Multiway(name, values):
-            return Column(name, "category", tuple(v for v in values if v is not None))
-    return Column(split.feature)
+def _asks_only_if_known(split: Split | LeafModel) -> bool:
+    return type(split) is Threshold and split.at == np.inf
 
 
-def _asks_only_if_known(split: Split) -> bool:
-    return isinstance(split, Threshold) and split.at == np.inf
-
-
-def _reading(split: Split) -> object:
+def _reading(split: Split | LeafModel) -> object:
     """What is the same for splits that read a column in the same way."""
-    if isinstance(split, Threshold):
+    if type(split) is Threshold:
         return split.feature, type(split.at), _asks_only_if_known(split)
     return split
 
@@ -66,14 +53,26 @@ def _parts_to_read(tree: Tree) -> list[Tree]:
 
 
 def _features(parts: list[Tree], grown: tuple[Column, ...]) -> tuple[Column, ...]:
-    every = concat(splits_of(part) for part in parts if _is_own_node(part))
-    splits = list(unique(every, key=_reading))
-    columns = [*grown, *map(column_read_by, splits)]
+    splits = concat(splits_of(part) for part in parts if _is_own_node(part))
+    models = (part.value for part in parts if is_model(part.value))
+    readers = list(unique(concat([splits, models]), key=_reading))
+    columns = [*grown, *concat(map(declared_columns, readers))]
     dated = {column.name for column in columns if column.kind in ("date", "datetime")}
     # A cut at infinity suits dates as well as numbers.
-    telling = (s for s in splits if not (_asks_only_if_known(s) and s.feature in dated))
-    by_name = groupby(attrgetter("name"), [*grown, *map(column_read_by, telling)])
-    return tuple(map(merged_column, by_name.values()))
+    telling = (r for r in readers if not (_asks_only_if_known(r) and r.feature in dated))
+    by_name = groupby(attrgetter("name"), [*grown, *concat(map(declared_columns, telling))])
+    undeclared = unique(name for r in readers for name in r.features if name not in by_name)
+    return (*map(merged_column, by_name.values()), *map(Column, undeclared))
+
+
+def _check_beside_model(model: LeafModel, values: list[Hashable], base: Schema) -> None:
+    others = [*base.classes, *(v for v in values if not (is_model(v) or isinstance(v, Real)))]
+    if others:
+        raise ValueError(
+            f"A leaf model such as this {kind_name(model)} predicts one number, but the tree also "
+            f"has the answer {others[0]!r:.80}. Give every node a number or a model, in a tree "
+            "of numbers."
+        )
 
 
 def _is_numeric(value: Hashable) -> bool:
@@ -107,6 +106,9 @@ def schema_of(tree: Tree) -> Schema:
     base = grown or Schema((), Column("target"))
     base = attrs.evolve(base, features=_features(parts, base.features))
     values = [part.value for part in sorted(parts, key=lambda part: isinstance(part, Node))]
+    if models := list(filter(is_model, values)):
+        _check_beside_model(models[0], values, base)
+        return base
     fractional = not grown.classes if grown else any(isinstance(v, float | tuple) for v in values)
     if fractional and all(map(_is_numeric, values)):
         return base

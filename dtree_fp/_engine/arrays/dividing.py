@@ -12,8 +12,15 @@ from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import match_levels, read_columns
 from dtree_fp.records.precision import float32_cuts
 from dtree_fp.records.schema import MISSING, UNSEEN, Column
-from dtree_fp.tree.routing import column_read_by
-from dtree_fp.tree.splits import Missing, Multiway, Shares, Split, Surrogates, Threshold
+from dtree_fp.tree.splits import (
+    Missing,
+    Multiway,
+    Shares,
+    Split,
+    Surrogates,
+    Threshold,
+    missing_branch,
+)
 
 
 class Part(NamedTuple):
@@ -56,7 +63,7 @@ class Divider:
     def column(self, split: Split) -> tuple[Column, Array]:
         column, values = self._columns.get(split.feature, (None, None))
         if column is None or values is None or column.is_coded == isinstance(split, Threshold):
-            column = column_read_by(split)  # an extra column, another kind, or a clear error
+            column = split.reads[0]  # an extra column, another kind, or a clear error
             values = read_columns(self.data, [column], ())[1][0]
         return column, values
 
@@ -75,7 +82,7 @@ class Divider:
             if side.keys() <= set(column.levels):
                 branches = [side.get(level, other) for level in column.levels]
             else:  # these rows may spell the split's categories in another way
-                listed = column_read_by(split)
+                listed = split.reads[0]
                 codes = match_levels(column.levels, listed, self.data.schema.notation)
                 by_code = [*map(side.__getitem__, listed.levels), other, MISSING]
                 branches = [by_code[code] for code in codes]
@@ -120,8 +127,8 @@ def _settled(split: Split, policy: str, branch: Array, weight: Array) -> Missing
     known = np.bincount(branch + np.int64(2), weight, split.branches + 2)[2:]
     if policy == "fractional" and known.any():
         return Shares((known / known.cumsum()[-1]).tolist())
-    if isinstance(split, Multiway) and None in split.values:
-        return split.values.index(None)
+    if missing_branch(split) is not None:
+        return missing_branch(split)
     if isinstance(split, Multiway) and policy == "learn" and not (branch == MISSING).any():
         return None
     return heaviest_branch(known)

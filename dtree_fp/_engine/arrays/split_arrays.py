@@ -59,7 +59,7 @@ class SplitReader:
         own = slice(tests.first_listed[test], tests.first_listed[test] + tests.listed[test])
         levels = [column.levels[code] for code in tests.codes[own].tolist()]
         if branches := int(tests.multiway[test]):  # one to spare is for missing values
-            return Multiway(column.name, levels + [None] * (branches - len(levels)))
+            return Multiway.one_each(column.name, levels + [None] * (branches - len(levels)))
         right = tests.sides[own].tolist()
         left = [not side for side in right]
         return Subset(column.name, compress(levels, left), compress(levels, right))
@@ -81,7 +81,7 @@ def held_cut(split: Threshold, column: Column) -> float:
 
 
 def branch_by_level(split: Subset | Multiway) -> dict[Hashable, int]:
-    groups = (split.left, split.right) if isinstance(split, Subset) else zip(split.values)
+    groups = split.groups
     return {level: b for b, group in enumerate(groups) for level in group if level is not None}
 
 
