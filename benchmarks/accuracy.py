@@ -6,24 +6,20 @@ import numpy as np
 import pandas as pd
 
 import dtree_fp as dt
-from benchmarks.problems import has_real_tables
 from benchmarks.timing import header, row
-from tests.reference_data import FOLDER, real
 
 NAMES = "cart", "j48", "rpart", "sklearn"
 
 
-def main():
-    if not has_real_tables():
-        return
-    table = pd.read_csv(FOLDER / "reference" / "cv.csv", index_col="dataset").sort_values(
-        "metric", kind="stable"
-    )
+def main(setup):
+    names = setup.names()
+    table = pd.read_csv(setup.data / "reference" / "cv.csv", index_col="dataset")
+    table = table.loc[names].sort_values("metric", kind="stable")
     header("Data set", "Metric", "`cart` (leaves)", "J48", "rpart", "scikit-learn")
     for name in table.index:
-        data, score = real(name)
-        folds = pd.read_csv(FOLDER / "reference" / "folds" / f"{name}.csv").iloc[:, 0].to_numpy()
-        result = dt.cross_validate(data, partial(dt.cart, score=score), folds=folds)
+        score = dt.gini_gain if table.metric[name] == "accuracy" else dt.variance_reduction
+        cart = partial(dt.cart, score=score)
+        result = dt.cross_validate(setup.dataset(name), cart, folds=setup.folds(name))
         table.loc[name, ["cart", "cart_leaves"]] = result.score, result.leaves
         own = table.loc[name]
         digits = 4 if own.metric == "accuracy" else 1

@@ -1,49 +1,55 @@
-"""One tree from each library, from raw arrays, on two threads where it can use them."""
+"""One tree from each other library, from raw arrays, on two threads where it can use them."""
 
 import lightgbm
 import xgboost
 import ydf
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-import dtree_fp as dt
-from benchmarks.problems import score_for
+from benchmarks.problems import has_classes
+from benchmarks.user_code import THREADS
 
-THREADS = 2
 ydf.verbose(0)
 
 
-def ours(X, y, depth, score=None, weight=None, threads=THREADS, **options):
-    data = dt.from_arrays(X, y, weight)
-    return dt.grow(data, score or score_for(y), max_depth=depth, threads=threads, **options)
+def estimator(y, **options):
+    kind = DecisionTreeClassifier if has_classes(y) else DecisionTreeRegressor
+    return kind(random_state=0, **options)
 
 
-def scikit_learn(X, y, depth, weight=None):
-    kind = DecisionTreeRegressor if y.dtype.kind == "f" else DecisionTreeClassifier
-    return kind(max_depth=depth, random_state=0).fit(X, y, weight)
+def scikit_learn(X, y, depth=None):
+    return estimator(y, max_depth=depth).fit(X, y)
 
 
-def xgboost_tree(X, y, depth, method="exact"):
+def xgboost_exact(X, y, depth):
     """Squared error, which for two classes picks Gini's cuts. It has no one multiclass tree."""
     options = {
-        "tree_method": method, "max_depth": depth or 1000, "nthread": THREADS, "eta": 1,
-        "lambda": 0, "min_child_weight": 0,
-    }  # fmt: skip
+        "tree_method": "exact",
+        "max_depth": depth or 1000,
+        "nthread": THREADS,
+        "eta": 1,
+        "lambda": 0,
+        "min_child_weight": 0,
+    }
     return xgboost.train(options, xgboost.DMatrix(X, y, nthread=THREADS), 1)
 
 
 def lightgbm_tree(X, y, depth):
     options = {
-        "max_depth": depth, "num_leaves": 2**depth, "min_data_in_leaf": 1, "verbose": -1,
+        "max_depth": depth,
+        "num_leaves": 2**depth,
+        "min_data_in_leaf": 1,
+        "verbose": -1,
         "num_threads": THREADS,
-    }  # fmt: skip
+    }
     return lightgbm.train(options, lightgbm.Dataset(X, y), 1)
 
 
-def ydf_cart(X, y, depth):
+def ydf_cart(X, y):
+    """Fully grown."""
     learner = ydf.CartLearner(
         label="y",
-        task=ydf.Task.REGRESSION if y.dtype.kind == "f" else ydf.Task.CLASSIFICATION,
-        max_depth=depth + 1 if depth else -1,  # it counts the root as depth 1
+        task=ydf.Task.CLASSIFICATION if has_classes(y) else ydf.Task.REGRESSION,
+        max_depth=-1,
         min_examples=1,
         validation_ratio=0.0,
         sorting_strategy="PRESORT",

@@ -1,81 +1,32 @@
-"""Importing, the first run and the one-time compile, each in a new process with an empty cache."""
+"""The first run and the one-time compile, each in a new process, starting with an empty cache."""
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
-from benchmarks.timing import duration, header, row, side_by_side
+from benchmarks.timing import duration, header, row, seconds_of
 
-DATA = Path(__file__).parents[1] / "data"
-TABLE = """
-import numpy as np, dtree_fp as dt
-X = np.random.default_rng(0).normal(size=({rows}, 20))
-y = X[:, 0] * X[:, 1] > X[:, 2]
-"""
-FIT = TABLE.format(rows=20_000) + "dt.predict(dt.grow(dt.from_arrays(X, y), dt.gini_gain), X)"
-CART = (
-    TABLE.format(rows=2000)
-    + """
-data = dt.from_arrays(X, y).with_columns({"c": (X[:, 3] * 2).round()}, categorical="c")
-dt.cart(data)"""
-)
-LONG = (
-    TABLE.format(rows=2_000_000)
-    + """
-dt.grow(dt.from_arrays(X[:50_000], y[:50_000]), dt.gain_ratio, max_depth=3)
-data = dt.from_arrays(X, y)
-print(flush=True)
-try:
-    dt.grow(data, dt.gain_ratio)
-except KeyboardInterrupt:
-    print(flush=True)"""
-)
+ROOT = Path(__file__).parents[1]
+PENGUINS = "-m", "dtree_fp", "data/penguins.csv", "--target", "species"
+EVERYTHING = "-c", "from benchmarks.user_code import load_kernels; load_kernels()"
+STEPS = {
+    "The command on the penguins": PENGUINS,
+    "`grow`, `c45`, `cart` and `predict`, which compile": EVERYTHING,
+    "The same again, from the cache": EVERYTHING,
+}
 
 
-def python(cache, *arguments):
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}
-    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
-
-
-def interrupt_delay(after):
-    with subprocess.Popen([sys.executable, "-c", LONG], stdout=subprocess.PIPE) as child:
-        child.stdout.readline()
-        time.sleep(after)
-        began = time.perf_counter()
-        child.send_signal(signal.SIGINT)
-        child.stdout.readline()
-        return time.perf_counter() - began
-
-
-def main():
-    header("New process", "Time")
+def main(setup):
+    header("New process", "Time", "Kernels compiled")
     with tempfile.TemporaryDirectory() as cache:
-        run = partial(python, cache)
-        programs = "import numpy", "import numpy, dtree_fp", "import numpy; from dtree_fp import *"
-        bare, lazy, whole = side_by_side({p: partial(run, "-c", p) for p in programs}).values()
-        row("`import dtree_fp`, beyond NumPy", duration(lazy - bare))
-        row("The same, loading every public name", duration(whole - bare))
-        steps = {
-            "The command on the watermelons": ("-m", "dtree_fp", DATA / "watermelon.csv"),
-            "The command on the penguins": (
-                "-m",
-                "dtree_fp",
-                DATA / "penguins.csv",
-                "--target",
-                "species",
-            ),
-            "The first large fit and prediction, which compile": ("-c", FIT),
-            "The same from the cache": ("-c", FIT),
-            "Then `cart` with a category, which compiles more": ("-c", CART),
-        }
-        for name, arguments in steps.items():
-            row(name, duration(side_by_side({name: partial(run, *arguments)}, most=1)[name]))
-    row(
-        "Ctrl-C during a fit of 2,000,000 x 20, the worst of 4",
-        duration(max(map(interrupt_delay, (0.1, 0.6, 1.5, 3)))),
-    )
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache, "DTREE_FP_COMPILE": "auto"}
+        run = partial(subprocess.run, cwd=ROOT, env=environment, check=True, stdout=subprocess.PIPE)
+        before = 0
+        for name, arguments in STEPS.items():
+            seconds = seconds_of(partial(run, [sys.executable, *arguments]))
+            kernels = len(list(Path(cache).rglob("*.nbc")))
+            row(name, duration(seconds), kernels - before)
+            before = kernels
