@@ -461,3 +461,42 @@ def test_files_as_found(shared):
         assert values(dt.read_csv(found / f"watermelon3-{name}.txt", header=False)) == values(same)
         with pytest.raises(ValueError, match="header=False"):
             dt.read_csv(found / f"watermelon3-{name}.txt")
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ('{"a":1,"y":2}\n{"a":2,"y":3}\n', "JSON"),
+        (json.dumps([{"a": 1, "y": "p"}, {"a": 2, "y": "q"}], indent=1), "JSON"),
+        ("\n\n<!DOCTYPE html>\n<p>a,y</p>\n<p>1,p</p>\n", "a web page"),
+        ('<?xml version="1.0"?>\n<row>1,p</row>\n', "XML"),
+    ],
+)
+def test_another_format_is_named_and_not_cut_at_its_commas(content, name):
+    with pytest.raises(InputError, match=f"The file is {name}"):
+        read(content)
+
+
+def test_names_in_brackets_are_still_a_table():
+    assert len(read("[mm],<y>\n1,p\n2,q\n")) == 2
+    assert len(read("[[mm]],y\n1,p\n2,q\n", skip=0)) == 2
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%y %H:%M:%S", "%d/%m/%y %X"])
+def test_a_date_format_may_hold_the_time_of_day(form):
+    cells = ["01/02/20 10:30:00", "03/02/20 00:00:00"]
+    assert column(cells, date_format=form) == [datetime(2020, 2, 1, 10, 30), datetime(2020, 2, 3)]
+
+
+@pytest.mark.parametrize("form", ["DD.MM.YY", "%d.%d.%y", "%Q", ""])
+def test_a_date_format_that_could_read_no_date_is_refused(form):
+    with pytest.raises(InputError, match="is not a format for dates"):
+        column(["01.02.20", "03.02.20"], date_format=form)
+
+
+@pytest.mark.parametrize("cell", ["01/02/20", "01-02-2020", "01/02/2020"])
+def test_the_date_format_that_an_error_advises_reads_the_dates(cell):
+    with pytest.raises(InputError) as refusal:
+        column([cell, cell])
+    advised = refusal.value.args[-2]
+    assert column([cell, cell], **{advised.name: advised.value}) == [date(2020, 2, 1)] * 2

@@ -160,7 +160,8 @@ def _stray(
 
 def _read_dates(name: str, labels: Labels, spelling: Spelling, wanted: bool) -> Labels | None:
     levels: tuple[Any, ...] = labels.levels
-    readings = date_readings(levels, spelling.date_format)
+    by_form = date_readings(levels, spelling.date_format)
+    readings = list(by_form.values())
     if not readings and not wanted:
         return None
     dates: list[date | datetime | None] = readings[0] if readings else [None] * len(levels)
@@ -171,7 +172,7 @@ def _read_dates(name: str, labels: Labels, spelling: Spelling, wanted: bool) -> 
         return None
     for at in (at for other in readings[1:] for at in range(len(dates)) if other[at] != dates[at]):
         problem = "could start with the day or the month. Say which, as in "
-        advice = Option("date_format", "%d/%m/%Y")
+        advice = Option("date_format", next(iter(by_form)))
         raise spelling.error(name, labels.codes == at, levels[at], problem, advice, ".")
     return labels.renamed(dates)
 

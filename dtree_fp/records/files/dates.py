@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,12 @@ def _parsed(text: str, form: str) -> date | None:
     return moment_in(text) if is_iso else moment_in_form(text, form)
 
 
+def is_date_form(form: str) -> bool:
+    """Whether `strptime` can read what a form writes, and the form has a field at all."""
+    written = datetime(2000, 1, 31, tzinfo=UTC).strftime(form)
+    return "%" in form and moment_in_form(written, form) is not None
+
+
 def iso_dates(texts: Any) -> Array | None:
     """The short way, for Arrow text in which every cell is ISO 8601 of one sort."""
     import pyarrow as pa
@@ -52,18 +58,18 @@ def iso_dates(texts: Any) -> Array | None:
     return None
 
 
-def date_readings(texts: Sequence[str], form: str | None) -> list[list[date | None]]:
-    """The texts as dates, None where one does not fit, in each of the forms that fit most."""
+def date_readings(texts: Sequence[str], form: str | None) -> dict[str, list[date | None]]:
+    """The forms that fit most texts, each with the texts as dates, None where one does not fit."""
     head = texts[:20]
     if form and any(_parsed(text, form) for text in head):
         forms: Sequence[str] = [form]
     elif shape := next(filter(None, map(DATE_SHAPE.match, head)), None):
         forms = list(_DAYS.values())[(shape.lastindex or 1) - 1]
     else:
-        return []
-    readings = [[_parsed(text, each) for text in texts] for each in forms]
-    fewest = min(reading.count(None) for reading in readings)
-    return [reading for reading in readings if reading.count(None) == fewest]
+        return {}
+    readings = {each: [_parsed(text, each) for text in texts] for each in forms}
+    fewest = min(reading.count(None) for reading in readings.values())
+    return {each: reading for each, reading in readings.items() if reading.count(None) == fewest}
 
 
 def shown_order(texts: Iterable[str]) -> str | None:

@@ -7,6 +7,7 @@ import attrs
 
 from dtree_fp._support import check_choice, check_whole
 from dtree_fp._support.errors import InputError, Option, Wording
+from dtree_fp.records.files.dates import is_date_form
 from dtree_fp.records.tables import as_names
 
 
@@ -42,6 +43,14 @@ class FileOptions:
             )
         if self.decimal is not None:
             check_choice("decimal", self.decimal, (".", ","))
+        if self.date_format is not None and not is_date_form(self.date_format):
+            raise InputError(
+                Option("date_format", self.date_format),
+                " is not a format for dates. Write %d for the day, %m for the month and %Y for "
+                "the year, as in ",
+                Option("date_format", "%d/%m/%Y"),
+                ".",
+            )
         if self.skip is not None:
             check_whole("skip", self.skip, 0)
 

@@ -1,10 +1,12 @@
 """Opening a file as a table. Its format is told from its content, since a pipe has no name."""
 
+import re
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import attrs
 
+from dtree_fp._support.errors import InputError, Option
 from dtree_fp.records.files import workbooks
 from dtree_fp.records.files.arff_files import arff_table, is_arff
 from dtree_fp.records.files.contents import as_text, read_content
@@ -18,6 +20,23 @@ from dtree_fp.records.schema import Schema
 FileTable: TypeAlias = TextTable | TypedTable
 
 _OF_CELLS = "header", "decimal", "missing", "date_format", "skip"
+_NOT_TABLES = {
+    "JSON": re.compile(rb'\s*(\{\s*"|\[\s*[\[{])'),
+    "a web page": re.compile(rb"\s*<(!doctype html|html\b)", re.IGNORECASE),
+    "XML": re.compile(rb"\s*<\?xml"),
+}
+
+
+def _refuse_other_formats(text: bytes) -> None:
+    """Their commas would divide them into columns of nonsense."""
+    for name, start in _NOT_TABLES.items():
+        if start.match(text[:1000]):
+            raise InputError(
+                f"The file is {name}, which cannot be read. Save the table as CSV. "
+                "If it is delimited text after all, pass ",
+                Option("skip", 0),
+                ".",
+            )
 
 
 def open_table(
@@ -47,6 +66,8 @@ def open_table(
             options.check_only(["encoding"], "an ARFF file")
             return arff_table(text)
         options.check_only((*_OF_CELLS, "separator", "encoding"), "a text file")
+        if options.skip is None:
+            _refuse_other_formats(text)
     sheet = read_sheet(
         text,
         header=options.header,
