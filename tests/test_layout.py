@@ -1,13 +1,15 @@
-"""Imports point one way, and every public function shows how it is used."""
+"""Imports point one way, a name means one thing, and every public function shows its use."""
 
 import ast
 import inspect
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import dtree_fp as dt
+import dtree_fp._engine
 import dtree_fp.dask
 import dtree_fp.sklearn
 
@@ -37,8 +39,22 @@ LAYERS = [
 EXCEPTIONS = {("tree", "__init__"), ("__init__", "criteria"), ("recipes", "__init__")}
 
 
-def layers_imported(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+def parsed(path):
+    return ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+
+
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+MODULES = {module_name(path): path for path in sorted(PACKAGE.rglob("*.py"))}
+
+
+def names_imported(path):
+    """The full name of everything that a file takes from the package, inside functions too."""
+    for node in parsed(path):
         if isinstance(node, ast.Import):
             names = [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
@@ -48,9 +64,37 @@ def layers_imported(path):
             names = [f"{module}.{alias.name}" for alias in node.names]
         else:
             continue
-        for package, layer, *_ in (f"{name}.__init__".split(".") for name in names):
-            if package == "dtree_fp":
-                yield layer if layer in LAYERS else "__init__"
+        yield from (name for name in names if name.partition(".")[0] == "dtree_fp")
+
+
+def modules_imported(path):
+    return {name if name in MODULES else name.rpartition(".")[0] for name in names_imported(path)}
+
+
+def layers_imported(path):
+    layers = (f"{name}.__init__".split(".")[1] for name in names_imported(path))
+    return {layer if layer in LAYERS else "__init__" for layer in layers}
+
+
+def test_there_is_no_circle_of_imports():
+    TopologicalSorter({name: modules_imported(path) for name, path in MODULES.items()}).prepare()
+
+
+def test_the_engine_has_one_door():
+    through_the_walls = {
+        (module, name)
+        for module, path in MODULES.items()
+        if not module.startswith("dtree_fp._engine")
+        for name in names_imported(path)
+        if name.startswith("dtree_fp._engine.")
+        and name.removeprefix("dtree_fp._engine.") not in dtree_fp._engine.__all__
+    }
+    assert through_the_walls == set()
+
+
+def test_no_file_imports_a_private_name_of_another():
+    imported = {name for path in MODULES.values() for name in names_imported(path)} - set(MODULES)
+    assert {name for name in imported if re.search(r"\._[A-Za-z]\w*$", name)} == set()
 
 
 @pytest.mark.parametrize(
@@ -79,8 +123,8 @@ def test_every_public_function_has_an_example_and_is_in_the_reference(module):
 
 @pytest.mark.parametrize("path", sorted((PACKAGE / "recipes").glob("*.py")), ids=lambda p: p.name)
 def test_recipes_use_only_public_names(path):
-    assert set(layers_imported(path)) <= {"__init__", "recipes"}
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    assert layers_imported(path) <= {"__init__", "recipes"}
+    for node in parsed(path):
         if isinstance(node, ast.Attribute):
             assert not re.fullmatch(r"_[a-z].*", node.attr)
             if module := {"dt": dt, "dt.prune": dt.prune}.get(ast.unparse(node.value)):

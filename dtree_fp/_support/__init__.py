@@ -38,19 +38,12 @@ def _finisher(cls: type, names: tuple[str, ...]) -> Any:
     return scope["finish"]
 
 
-def unfinished(cls: type[T], count: int) -> list[T]:
-    """Empty instances of a frozen, slotted class, which `finish` must fill before any use."""
-    return list(map(object.__new__, repeat(_unfrozen(cast(type, cls)), count)))
-
-
-def finish(cls: type[T], instances: list[T], **fields: Iterable[Any]) -> list[T]:
-    _finisher(cast(type, cls), tuple(fields))(zip(instances, *fields.values()))
-    return instances
-
-
 def make_many(cls: type[T], count: int, **fields: Iterable[Any]) -> list[T]:
     """Instances of a slotted class from valid fields, several times faster than calling it."""
-    return finish(cls, unfinished(cls, count), **fields)
+    kind = cast(type, cls)
+    instances: list[T] = list(map(object.__new__, repeat(_unfrozen(kind), count)))
+    _finisher(kind, tuple(fields))(zip(instances, *fields.values()))
+    return instances
 
 
 @contextmanager
