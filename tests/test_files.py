@@ -500,3 +500,12 @@ def test_the_date_format_that_an_error_advises_reads_the_dates(cell):
         column([cell, cell])
     advised = refusal.value.args[-2]
     assert column([cell, cell], **{advised.name: advised.value}) == [date(2020, 2, 1)] * 2
+
+
+def test_dates_written_in_digits_alone_follow_the_given_format():
+    text = "day,code,y\n31012020,20200131,p\n01022020,112020,q\n"
+    data = read(text, date_format="%d%m%Y")
+    assert data[1].features == {"day": date(2020, 2, 1), "code": 112020}
+    tree = dt.id3(data.select("day"))
+    new = dt.read_rows(io.StringIO("id,day\n1,30012020\n2,02022020\n"), tree)
+    assert dt.predict(tree, new).tolist() == ["p", "q"]

@@ -14,7 +14,7 @@ from dtree_fp._support import Array
 from dtree_fp._support.errors import InputError, Option
 from dtree_fp.records.cells import EXACT, Cells, Labels
 from dtree_fp.records.files.arrow_text import all_match, among, distinct, without
-from dtree_fp.records.files.dates import DATE_SHAPE, date_readings, iso_dates
+from dtree_fp.records.files.dates import DATE_SHAPE, date_readings, example_in, iso_dates
 from dtree_fp.records.files.number_text import (
     ANY_NUMBER,
     WITH_UNIT,
@@ -24,6 +24,7 @@ from dtree_fp.records.files.number_text import (
     plain_numbers,
     point_may_group,
 )
+from dtree_fp.records.reading import moment_in_form
 
 MARKS = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan"})
 # These are labels in a column of labels, and missing in a column of numbers or dates.
@@ -201,6 +202,15 @@ def _read_words(name: str, codes: Array, levels: Any, spelling: Spelling) -> Lab
     return _spelt_labels(codes, levels, spelling)
 
 
+def _are_dates_of_digits(texts: Any, spelling: Spelling) -> bool:
+    """Whether every cell fits a given form such as %d%m%Y, whose dates would pass for numbers."""
+    form = spelling.date_format
+    if not form or not (example := example_in(form)).isdigit():
+        return False
+    cells = list(map(str, labels_without(texts, spelling.number_marks).levels))
+    return bool(cells) and all(len(c) == len(example) and moment_in_form(c, form) for c in cells)
+
+
 def _read_the_short_way(texts: Any, spelling: Spelling, kind: str | None) -> Array | None:
     """The values of a column that Arrow can convert by itself."""
     head = (cell for cell in texts[:16].to_pylist() if cell and cell not in spelling.marks)
@@ -220,6 +230,8 @@ def read_cells(
 
     With `ints`, plain whole numbers stay whole numbers and are not made floats.
     """
+    if not kind and _are_dates_of_digits(texts, spelling):
+        kind = "date"
     numbers, spelt = _read_the_short_way(texts, spelling, kind), texts
     if numbers is not None and numbers.dtype.kind == "M":
         return numbers

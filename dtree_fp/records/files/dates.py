@@ -33,10 +33,13 @@ def _parsed(text: str, form: str) -> date | None:
     return moment_in(text) if is_iso else moment_in_form(text, form)
 
 
+def example_in(form: str) -> str:
+    return datetime(2000, 1, 31, tzinfo=UTC).strftime(form)
+
+
 def is_date_form(form: str) -> bool:
     """Whether `strptime` can read what a form writes, and the form has a field at all."""
-    written = datetime(2000, 1, 31, tzinfo=UTC).strftime(form)
-    return "%" in form and moment_in_form(written, form) is not None
+    return "%" in form and moment_in_form(example_in(form), form) is not None
 
 
 def iso_dates(texts: Any) -> Array | None:
