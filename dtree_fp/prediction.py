@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dtree_fp._engine import Flat, Walk, flat_of
+from dtree_fp._engine import Flat, flat_of, walk_of
 from dtree_fp._support import Array
 from dtree_fp.tree.nodes import Tree, check_tree
 from dtree_fp.tree.routing import best_class, cells_for, landings, mixed_answer
@@ -26,15 +26,15 @@ def predict(tree: Tree, rows: Any) -> Array:
 
 def flat_answers(flat: Flat, rows: Any) -> Array:
     """Predictions, with a class's index in place of its label."""
-    walk = Walk.of(flat, rows)
+    walk = walk_of(flat, rows)
     stops, shared = walk.stops()
-    answers: Array = flat.answer.take(stops, axis=0, mode="clip")
+    answers = walk.answers(stops)
     if shared and flat.schema.classes:
         for some, shares in walk.mixed(stops):
             answers[some] = best_class(shares, flat.schema.loss)
     elif shared:
         for some, means in walk.mixed(stops):
-            answers[some] = means.reshape(-1, *flat.answer.shape[1:])
+            answers[some] = means if answers.ndim > 1 else means[:, 0]
     return answers
 
 
@@ -47,7 +47,7 @@ def predict_proba(tree: Tree, rows: Any) -> Array:
     flat = flat_of(check_tree(tree))
     if not flat.schema.classes:
         raise ValueError("This tree predicts numbers, so it has no probabilities. Use dt.predict.")
-    walk = Walk.of(flat, rows)
+    walk = walk_of(flat, rows)
     stops, shared = walk.stops()
     shares: Array = flat.shares_at(stops)
     for some, mixture in walk.mixed(stops) if shared else ():
@@ -78,7 +78,7 @@ def apply(tree: Tree, rows: Any) -> Array:
     array([ 1,  0, -1])
     """
     flat = flat_of(check_tree(tree))
-    walk = Walk.of(flat, rows)
+    walk = walk_of(flat, rows)
     stops, shared = walk.stops()
     for row, node, share in list(walk.landings(stops)) if shared else ():
         order = np.lexsort((-share, row))

@@ -237,6 +237,20 @@ def test_what_is_not_one_row_is_refused(row, message):
         dt.predict_one(dt.id3(dt.dataset(LOGS)), row)
 
 
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", ">f8", ">f4", "i8", "u1", "O"])
+def test_a_matrix_gets_the_same_answers_in_every_layout(dtype):
+    random = np.random.default_rng(0)
+    matrix = random.integers(0, 9, (60, 5))
+    tree = dt.grow(dt.from_arrays(matrix, matrix[:, 1] * 0.5 - matrix[:, 4]), dt.variance_reduction)
+    expected = [dt.predict_one(tree, row) for row in matrix.tolist()]
+    matrix = matrix.astype(dtype)
+    for rows in matrix, np.asfortranarray(matrix), matrix.repeat(2, axis=1)[:, ::2]:
+        assert dt.predict(tree, rows).tolist() == expected
+        assert dt.predict(tree, rows[::-1]).tolist() == expected[::-1]
+        assert dt.predict(tree, rows[:0]).tolist() == []
+        assert rows.flags.writeable
+
+
 def test_rows_with_keys_can_be_predicted_together():
     tree = dt.id3(dt.dataset(LOGS))
     assert dt.predict(tree, [pd.DataFrame(LOGS).iloc[0], from_database()]).tolist() == ["n", "y"]

@@ -3,11 +3,12 @@
 from dtree_fp._engine.arrays.ancestry import depths, lies_under, paths_to_root
 from dtree_fp._engine.arrays.dividing import Divider, Part
 from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
-from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_cuts
+from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_answers, with_cuts
 from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
 from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
+from dtree_fp._engine.arrays.setting_out import walk_of
+from dtree_fp._engine.arrays.stepping import Landings
 from dtree_fp._engine.arrays.views import grown_tree
-from dtree_fp._engine.arrays.walking import Landings, Walk
 from dtree_fp._engine.arrays.weakest import Links, weakest_links
 from dtree_fp._engine.distributed import column_summaries, partitions
 from dtree_fp._engine.distributed.bins import Bins
@@ -42,7 +43,6 @@ __all__ = [
     "RemoteGrowth",
     "Rules",
     "Terms",
-    "Walk",
     "all_candidates",
     "best_first",
     "collapsed",
@@ -62,7 +62,9 @@ __all__ = [
     "root_split",
     "timed",
     "tree_schema",
+    "walk_of",
     "weakest_links",
+    "with_answers",
     "with_cuts",
     "with_weight",
 ]

@@ -1,7 +1,7 @@
 """Overruling one split, and growing the tree again below it."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import attrs
 
@@ -16,9 +16,10 @@ from dtree_fp.records.targets import labelled_rows
 from dtree_fp.scores.statistic import class_weights, moments
 from dtree_fp.tree.edits import replace_at, trail
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import schema_of
-from dtree_fp.tree.splits import Shares, Split, Surrogates
-from dtree_fp.tree.walks import with_children
+from dtree_fp.tree.protocols import Split
+from dtree_fp.tree.splits import policy_shown
+from dtree_fp.tree.walks import unreached_leaf
+from dtree_fp.tree.whole_schema import schema_of
 
 
 def force_split(
@@ -33,8 +34,8 @@ def force_split(
     """The tree with `split` at a path, and under each branch what `grow` makes of its rows.
 
     `data` is the whole tree's training data, and `grow` gets its rows with the tree's class weights
-    in them. `missing` is the new node's policy, as in `dt.grow`; left out, it is "fractional"
-    if the tree shares rows anywhere, "surrogate" if it has any, and otherwise "learn".
+    in them. `missing` is the new node's policy, as in `dt.grow`; left out, it is the one
+    that the tree was grown with.
 
     >>> by_touch = dt.Multiway("触感", ["硬滑", "软粘"])
     >>> tree = dt.force_split(dt.id3(melons), (), by_touch, melons, dt.id3)
@@ -46,26 +47,29 @@ def force_split(
     rows = rows_at(tree, weighted_as_trained(schema, labelled_rows(schema, data)), steps)
     if not len(rows):
         raise ValueError(f"No row of the data reaches {steps}. Give the tree's training data.")
+    routes = (part.missing for part in subtrees(tree) if isinstance(part, Node))
     stump = build(
         rows,
-        lambda _: split,
+        lambda _: cast(Any, split),
         max_depth=1,
-        missing=missing or _policy(tree),
+        missing=missing or schema.missing or policy_shown(routes) or "learn",
         statistic=class_weights if schema.classes else moments,
     )
     if isinstance(stump, Leaf):
         raise ValueError(f"{split} sends every row at {steps} the same way. Choose another split.")
     parts = partition(rows, stump.split, missing=stump.missing)
-    node = with_children(stump, tuple(check_tree(grow(part)) for part in parts))
     own = check_tree(grow(rows))  # only `grow` knows its statistic and its costs
-    node = attrs.evolve(node, value=own.value, stats=own.stats, schema=own.schema)
+    node = Node(
+        stump.split,
+        [check_tree(grow(part)) if len(part) else unreached_leaf(own) for part in parts],
+        missing=stump.missing,
+        value=own.value,
+        stats=own.stats,
+        schema=own.schema,
+        probabilities=own.probabilities,
+    )
     if schema.loss and own.schema and not own.schema.loss and own.schema.classes == schema.classes:
         # `grow` was not told of the tree's loss, which must still decide the labels.
         costly = attrs.evolve(node, schema=attrs.evolve(own.schema, loss=schema.loss))
         return replace_at(tree, steps, refit(costly, rows))
     return replace_at(tree, steps, node)
-
-
-def _policy(tree: Tree) -> MissingPolicy:
-    routes = {type(part.missing) for part in subtrees(tree) if isinstance(part, Node)}
-    return "fractional" if Shares in routes else "surrogate" if Surrogates in routes else "learn"

@@ -1,6 +1,7 @@
 """The rows of each branch of a split, and where those go that it has no answer for."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from dtree_fp.records.schema import MISSING, Column, Schema
 from dtree_fp.scores.classics import gini_gain
 from dtree_fp.scores.score import veto
 from dtree_fp.scores.statistic import Statistic, class_weights, moments
-from dtree_fp.tree.splits import Missing, Multiway, Split, Surrogates
+from dtree_fp.tree.protocols import Split, check_split
+from dtree_fp.tree.splits import Missing, Surrogates, answers_unseen, is_plain, missing_branch
 
 
 def statistic_for(target: Column) -> Statistic | None:
@@ -51,9 +53,10 @@ def _learnt_side(terms: Terms, part: Part, branch: Array, branches: int) -> int:
 def _surrogates(rows: Dataset, split: Split, branch: Array) -> Missing:
     """Those that `grow` would find, if one more feature held each row's branch."""
     others = [
-        (c, v) for c, v in zip(rows.schema.features, rows.features) if c.name != split.feature
+        (c, v) for c, v in zip(rows.schema.features, rows.features) if c.name not in split.features
     ]
-    columns = (Column(split.feature, "ordered", (0, 1)), *(column for column, _ in others))
+    marker = split.features[0]
+    columns = (Column(marker, "ordered", (0, 1)), *(column for column, _ in others))
     codes = branch.astype(np.int32)
     marked = Dataset.from_columns(
         Schema(columns, Column("branch", "category", (0, 1))),
@@ -61,7 +64,7 @@ def _surrogates(rows: Dataset, split: Split, branch: Array) -> Missing:
         np.maximum(codes, 0),
         rows.weights,
     )
-    only_marker = veto(gini_gain, when=lambda splits: splits.feature != split.feature)
+    only_marker = veto(gini_gain, when=lambda splits: splits.feature != marker)
     choice = greedy(only_marker, missing="surrogate")(marked)
     return choice.missing if choice and isinstance(choice.missing, Surrogates) else None
 
@@ -70,18 +73,18 @@ def divided(
     divider: Divider, part: Part, split: Split, missing: Missing | str, terms: Terms | None
 ) -> tuple[list[Part], Missing]:
     """Each child's rows and the node's route for missing rows. `missing` may name a policy."""
-    if not isinstance(split, Split):
-        raise TypeError(f"Expected a Threshold, Subset or Multiway, not {split!r:.80}.")
+    if not is_plain(split):
+        check_split(split)
     if isinstance(missing, str):
         check_choice("missing", missing, MISSING_POLICIES)
-        branch, is_multiway = divider.branches(split, part.row), isinstance(split, Multiway)
-        has_own_branch = isinstance(split, Multiway) and None in split.values
-        if missing == "surrogate" and not is_multiway and part.weight.any():
+        branch = divider.branches(split, part.row)
+        has_two_sides = split.branches == 2 and not answers_unseen(split)
+        if missing == "surrogate" and has_two_sides and part.weight.any():
             missing = _surrogates(part.of(divider.data), split, branch) or missing
         elif (
             missing == "learn"
             and terms
-            and not has_own_branch
+            and missing_branch(split) is None
             and part.weight[branch == MISSING].any()
         ):
             missing = _learnt_side(terms, part, branch, split.branches)
@@ -100,7 +103,10 @@ def partition(
     >>> [len(part) for part in dt.partition(melons, dt.Multiway("触感", ["硬滑", "软粘"]))]
     [12, 5]
     """
-    rows, choice = as_dataset(data), split if isinstance(split, Choice) else Choice(split)
+    rows, choice = (
+        as_dataset(data),
+        split if isinstance(split, Choice) else Choice(cast(Any, split)),
+    )
     route = next((given for given in (missing, choice.missing) if given is not None), "learn")
     statistic = statistic_for(rows.schema.target) if route == "learn" else None
     terms = Terms.of(statistic, rows) if statistic else None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from dtree_fp._engine import Flat, Landings, Walk, depths, paths_to_root
+from dtree_fp._engine import Flat, Landings, depths, paths_to_root, walk_of
 from dtree_fp._support import Array, lazy
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.records.dataset import Dataset
@@ -60,7 +60,18 @@ class HeldOut:
         self.data = weighted_as_trained(whole or flat.schema, labelled_rows(flat.schema, rows))
         if not len(self.data):
             raise ValueError("The validation set has no rows. Give at least one.")
-        self.landings = Walk.of(self.flat, self.data).all_landings()
+        self._walk = walk_of(self.flat, self.data)
+        self.landings = self._walk.all_landings()
+
+    def answers(self, nodes: Array, rows: Array) -> Array:
+        """The nodes' own answers for some rows, in the form of `Flat.answer`."""
+        answers = self._walk.answers(nodes, rows)
+        if self.flat.models is not None and np.isnan(answers).any():
+            raise ValueError(
+                "A leaf model answers NaN for some of these rows, so its error cannot be measured. "
+                "Give it an answer for missing values, as fill= does in dt.Linear."
+            )
+        return answers
 
     @lazy
     def truth(self) -> Array:
@@ -92,7 +103,8 @@ class HeldOut:
             row, node, share = (field[start : start + step] for field in landings)
             lengths = depth[node] + 1
             passed, stops = paths_to_root(self.flat, node, lengths), lengths.cumsum() - lengths
-            losses = self.losses(self.flat.answer[passed], row.repeat(lengths)) / unit
+            visitors = row.repeat(lengths)
+            losses = self.losses(self.answers(passed, visitors), visitors) / unit
             amounts = (share * self.data.weights[row]).repeat(lengths)
             for passing, stopping in zip(*totals):
                 with np.errstate(over="ignore"):

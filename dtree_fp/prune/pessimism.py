@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from dtree_fp._engine import WEIGHT, Walk, collapsed, prune_and_raise, prune_without_raising
+from dtree_fp._engine import WEIGHT, collapsed, prune_and_raise, prune_without_raising, walk_of
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.refit import with_classes_of
 from dtree_fp.prune.folding import row_weight, with_statistics
@@ -49,5 +49,5 @@ def pessimistic(tree: Tree, confidence: float = 0.25, *, data: Any = None) -> Tr
     if isinstance(tree, Leaf):
         return tree
     counts = rows.weights / row_weight(flat)
-    raising = prune_and_raise(Walk.of(flat, rows), rows.targets, counts, confidence, z)
+    raising = prune_and_raise(walk_of(flat, rows), rows.targets, counts, confidence, z)
     return raised_tree(collapsed(tree, raising.is_leaf), flat, raising, rows)

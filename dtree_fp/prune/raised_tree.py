@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import attrs
 import numpy as np
 
 from dtree_fp._engine import Divider, Flat, Part, Raising, Terms, describe_groups
@@ -10,7 +11,8 @@ from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import UNSEEN
 from dtree_fp.scores.statistic import class_weights
 from dtree_fp.tree.nodes import Leaf, Node, Tree
-from dtree_fp.tree.splits import Missing, Multiway, Shares, Split
+from dtree_fp.tree.protocols import Split
+from dtree_fp.tree.splits import Missing, Shares, answers_unseen
 from dtree_fp.tree.walks import with_children
 
 
@@ -32,14 +34,14 @@ class _Above(NamedTuple):
 
 
 def _with_new_categories(divider: Divider, split: Split, rows: Part) -> Split:
-    if not isinstance(split, Multiway):
+    if not answers_unseen(split):
         return split
     unseen = rows.row[divider.branches(split, rows.row) == UNSEEN]
     if not len(unseen):
         return split
     column, codes = divider.column(split)
     new = (column.levels[code] for code in np.unique(codes[unseen]))
-    return Multiway(split.feature, [*split.groups, *zip(new)])
+    return attrs.evolve(split, values=[*split.groups, *zip(new)])
 
 
 def _descendant(subtree: Tree, flat: Flat, top: int, node: int) -> Tree:
@@ -64,6 +66,9 @@ def _parts(
         place, subtree, rows, has_moved = pending.pop()
         if place is None or subtree is None:
             yield _Recounted(rows)
+            continue
+        if not len(rows.row):  # a branch that training never took
+            yield subtree
             continue
         index = standing[place]
         node, has_moved = _descendant(subtree, flat, place, index), has_moved or index != place

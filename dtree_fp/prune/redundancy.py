@@ -54,10 +54,19 @@ def _keeps_mixtures(flat: Flat, can_answer: Array, label: Array) -> Array:
     return np.asarray(~mixes_contrary & (same_shares | ~lies_under(flat, in_doubt)))
 
 
+def _comparable_answers(flat: Flat) -> Array:
+    """`[node, entry]`, the same for two nodes just if they have the same answer or model."""
+    if flat.models is None:
+        return flat.answer.reshape(len(flat.answer), -1)
+    number = {model: index for index, model in enumerate(flat.models)}
+    numbers = [number[model] for model in flat.models]
+    return np.column_stack([np.where(np.isnan(flat.answer), 0, flat.answer), numbers])
+
+
 def _merged_once(tree: Tree) -> Tree:
     flat = flat_of(tree)
     can_answer = (flat.branches == 0) | (flat.fallback == OWN) | (flat.multiway > 0)
-    least, most = _extremes(flat, flat.answer.reshape(len(flat.answer), -1), can_answer)
+    least, most = _extremes(flat, _comparable_answers(flat), can_answer)
     merges = (least == most).all(axis=1)
     if flat.schema.classes:
         label = np.where(merges, least[:, 0], flat.answer).astype(np.int64)

@@ -22,7 +22,7 @@ def _prices(held: HeldOut, rows: Array) -> Prices | OwnPrice:
         return Prices(False, np.empty((0, 0)), held.truth[rows].astype(np.float64), weight)
 
     def price(some: Array, mixtures: Array) -> float:
-        answers = mixtures.reshape(len(some), *held.flat.answer.shape[1:]).copy()
+        answers = (mixtures if held.flat.answer.ndim > 1 else mixtures[:, 0]).copy()
         return float(held.losses(answers, rows[some]) @ weight[some])
 
     return price
@@ -32,19 +32,21 @@ def _collapses(held: HeldOut, prune_ties: bool) -> Array:
     landings = held.landings
     row_is_shared = np.bincount(landings.row) > 1
     is_shared = row_is_shared[landings.row]
-    losses = held.by_node(Landings(*(field[~is_shared] for field in landings)))
+    losses = held.by_node(landings.some(~is_shared))
     shared = Landings(
         row=(row_is_shared.cumsum() - 1)[landings.row[is_shared]],
         node=landings.node[is_shared],
         share=landings.share[is_shared],
     )
+    shared_rows = np.flatnonzero(row_is_shared)
     return reducing_collapses(
         held.flat,
         shared,
-        _prices(held, np.flatnonzero(row_is_shared)),
+        _prices(held, shared_rows),
         passing=losses.passing[0],
         stopping=losses.stopping[0],
         prune_ties=prune_ties,
+        model_answers=lambda nodes, rows: held.answers(nodes, shared_rows[rows]),
     )
 
 

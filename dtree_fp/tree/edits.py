@@ -51,11 +51,13 @@ def replace_at(tree: Tree, path: Iterable[int], new: Tree) -> Tree:
     """
     above, old = trail(tree, path)
     if check_tree(new).value != old.value and _contradicts_stats(new):
-        new = attrs.evolve(new, stats=None)
+        new = attrs.evolve(new, stats=None, probabilities=None)
     if new.schema is None and not above and old.schema:
         new = attrs.evolve(new, schema=old.schema)  # or the tree would forget how it was grown
     for node, index in reversed(above):
-        new = with_children(node, (*node.children[:index], new, *node.children[index + 1 :]))
+        children = list(node.children)
+        children[index] = new
+        new = with_children(node, tuple(children))
     return new
 
 
@@ -96,7 +98,7 @@ def map_leaves(tree: Tree, function: Callable[[Leaf], Any]) -> Tree:
         new = with_children(old, children)
         if own is before or isinstance(own, Node):
             return new
-        return attrs.evolve(new, value=own.value, stats=own.stats)
+        return attrs.evolve(new, value=own.value, stats=own.stats, probabilities=own.probabilities)
 
     mapped = fold(tree, leaf, node)
     return mapped if kept or not mapped.schema else _with_new_target(mapped, mapped.schema)
@@ -160,8 +162,16 @@ def relabel(tree: Tree, names: Mapping[Any, Any] | Callable[[Any], Any]) -> Tree
                 value = labels[best]
                 if part.stats.weight:
                     risk = total - weights[best] if costs is None else costs[:, best] @ weights
-            stats = Stats(part.stats.rows, part.stats.weight, risk, [*weights, *sums[len(own) :]])
-        return {"value": value, "stats": stats, "schema": schema}
+            stats = Stats(
+                part.stats.rows, part.stats.weight, risk, weights + list(sums[len(own) :])
+            )
+        probabilities = None
+        if part.probabilities and part.schema and part.value in part.schema.classes:
+            places = [position[renamed[label]] for label in part.schema.classes]
+            probabilities = np.bincount(places, part.probabilities, len(labels))
+            if merged:
+                value = labels[best_class(probabilities[None], schema.loss)[0]]
+        return {"value": value, "stats": stats, "schema": schema, "probabilities": probabilities}
 
     return _with_fields(tree, fields)
 
@@ -176,7 +186,9 @@ def _with_fields(tree: Tree, fields: Callable[[Tree], dict[str, Any]]) -> Tree:
 
 def _contradicts_stats(part: Tree) -> bool:
     """Whether a subtree's label is not the one that its probabilities would give."""
-    if not (part.stats and part.schema and part.value in part.schema.classes):
+    if not (
+        (part.stats or part.probabilities) and part.schema and part.value in part.schema.classes
+    ):
         return False
     labels = part.schema.classes
     shares = class_shares(part, labels)

@@ -225,5 +225,30 @@ class Linear(LinearForm):
     def predict(self, columns: FeatureArrays) -> Array:
         return self.total(columns)
 
+    def refit(self, columns: FeatureArrays, targets: Array, weights: Array) -> "Linear":
+        """The same terms by weighted least squares, clipped to these rows' ranges.
+
+        A gap stands at the mean. A term that does not vary here is dropped,
+        and with fewer than two rows for each number to be fitted, so are all.
+        """
+        inputs, bounds, fill = {}, {}, {}
+        for key, term in zip(self.coefficients, self.terms):
+            values = term._replace(low=-math.inf, high=math.inf, fill=None).inputs(columns)
+            known = np.isfinite(values)
+            if known.any() and np.ptp(values[known]):
+                bounds[key] = values[known].min(), values[known].max()
+                fill[key] = np.average(values[known], weights=weights[known])
+                inputs[key] = np.nan_to_num(values.clip(*bounds[key]), nan=fill[key])
+        mean, root = np.average(targets, weights=weights), np.sqrt(weights)
+        if not inputs or len(targets) < 2 * (len(inputs) + 1):
+            return Linear({}, mean)
+        design = np.column_stack(list(inputs.values()))
+        design_means = np.average(design, axis=0, weights=weights)
+        design = (design - design_means) * root[:, None]
+        scale = np.abs(design).max(axis=0)
+        slopes = np.linalg.lstsq(design / scale, (targets - mean) * root, rcond=1e-8)[0] / scale
+        intercept = mean - slopes @ design_means
+        return Linear(dict(zip(inputs, slopes)), intercept, bounds=bounds, fill=fill)
+
     def describe(self) -> str:
         return self.formula(lambda number: amount(number, 6))

@@ -56,6 +56,11 @@ class Stats:
         _set(stats, "sums", sums)
         return stats
 
+    def unreached(self, classes: int) -> "Stats":
+        """Those of a child with no rows. Its class weights are the probabilities that it gives."""
+        shares = [weight / (self.weight or 1) for weight in self.sums[:classes]]
+        return Stats(0, 0, 0, shares + [0.0] * (len(self.sums) - classes))
+
 
 def _answer(value: Any) -> Hashable:
     if is_model(value):
@@ -101,6 +106,7 @@ class NodeSource(Protocol):
     def missing(self, index: int) -> Missing: ...
     def value(self, index: int) -> Hashable: ...
     def stats(self, index: int) -> Stats: ...
+    def probabilities(self, index: int) -> tuple[float, ...] | None: ...
 
 
 class _OnDemand:
@@ -240,7 +246,7 @@ Tree: TypeAlias = Leaf | Node
 
 for _kind in Leaf, Node:
     for _name in attrs.fields_dict(_kind).keys() - {"schema"}:
-        setattr(_kind, _name, None if _name == "probabilities" else _OnDemand(_name))
+        setattr(_kind, _name, _OnDemand(_name))
 
 
 def view(kind: type[Tree], source: NodeSource, index: int) -> Tree:

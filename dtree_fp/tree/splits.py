@@ -243,7 +243,7 @@ def is_plain(split: object) -> TypeGuard[PlainSplit]:
     return type(split) in (Threshold, Subset, Multiway)
 
 
-def answers_unseen(split: object) -> bool:
+def answers_unseen(split: object) -> TypeGuard[Multiway]:
     """Whether a category that it does not list stops at its node, and does not count as missing."""
     return type(split) is Multiway
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import is_
 from typing import Any, TypeAlias, TypeVar
 
+import attrs
+
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees, unchecked_node
 from dtree_fp.tree.protocols import Split
 
@@ -127,6 +129,14 @@ def as_leaf(tree: Tree) -> Leaf:
     if isinstance(tree, Leaf):
         return tree
     return Leaf(tree.value, stats=tree.stats, schema=tree.schema, probabilities=tree.probabilities)
+
+
+def unreached_leaf(parent: Tree) -> Leaf:
+    """The leaf for a branch that no training row took. It answers as its parent does."""
+    leaf = as_leaf(parent)
+    if leaf.stats is None or leaf.schema is None:
+        return leaf
+    return attrs.evolve(leaf, stats=leaf.stats.unreached(len(leaf.schema.classes)))
 
 
 def with_children(node: Node, children: tuple[Tree, ...], split: Split | None = None) -> Node:

@@ -118,7 +118,7 @@ def schema_of(tree: Tree) -> Schema:
 @remembered
 def feature_order(tree: Tree) -> tuple[str, ...]:
     """The names of an array's columns; empty for a tree written by hand, which knows no order."""
-    is_grown = any(part.schema for part in subtrees(tree))  # a grown root ends the walk
+    is_grown = any(part.schema and part.schema.features for part in subtrees(tree))
     return tuple(column.name for column in schema_of(tree).features) if is_grown else ()
 
 

@@ -78,7 +78,9 @@ def missing_routes(branches, mixing=True):
 
 
 @st.composite
-def trees(draw, targets=("classes", "numbers", "tuples"), routes=missing_routes):
+def trees(
+    draw, targets=("classes", "numbers", "tuples"), routes=missing_routes, splits=None, models=None
+):
     """Trees with every split and missing-value route, with statistics or as written by hand."""
     target, grown = draw(st.sampled_from(targets)), draw(st.booleans())
     labels = draw(st.sampled_from(LABELS)) if target == "classes" else ()
@@ -97,6 +99,8 @@ def trees(draw, targets=("classes", "numbers", "tuples"), routes=missing_routes)
             value, risk = labels[costs.argmin()], costs.min()
         else:
             value, risk = draw(number if target == "numbers" else st.tuples(number, number)), 0.5
+        if models is not None and target == "numbers" and draw(st.booleans()):
+            value = draw(models)
         size = sum(weights) or 3
         stats = dt.Stats(size, size, risk, weights) if grown else None
         return {"value": value, "stats": stats, "schema": schema}
@@ -104,7 +108,7 @@ def trees(draw, targets=("classes", "numbers", "tuples"), routes=missing_routes)
     def subtree(levels):
         if not levels or draw(st.integers(0, 4)) == 4:
             return dt.Leaf(**own())
-        split = draw(st.one_of(two_way_splits(), multiway_splits()))
+        split = draw(two_way_splits() | multiway_splits() if splits is None else splits)
         missing = draw(routes(split.branches))
         children = [subtree(levels - 1) for _ in range(split.branches)]
         if draw(st.integers(0, 9)) == 9:

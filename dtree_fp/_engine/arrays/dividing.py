@@ -7,18 +7,23 @@ import numpy as np
 from dtree_fp._engine.arrays.heaviest import heaviest_branch
 from dtree_fp._engine.arrays.split_arrays import branch_by_level, held_cut
 from dtree_fp._engine.state import LEAST_WEIGHT
-from dtree_fp._support import Array
+from dtree_fp._support import Array, lazy
 from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.feature_table import FeatureTable
 from dtree_fp.records.matching import match_levels, read_columns
+from dtree_fp.records.merging import can_merge
 from dtree_fp.records.precision import float32_cuts
 from dtree_fp.records.schema import MISSING, UNSEEN, Column
+from dtree_fp.tree.protocols import FeatureArrays, LeafModel, Split, declared_columns, routed
 from dtree_fp.tree.splits import (
     Missing,
     Multiway,
+    PlainSplit,
     Shares,
-    Split,
     Surrogates,
     Threshold,
+    answers_unseen,
+    is_plain,
     missing_branch,
 )
 
@@ -60,7 +65,26 @@ class Divider:
         }
         self._lookups: dict[Split, Array] = {}
 
-    def column(self, split: Split) -> tuple[Column, Array]:
+    @lazy
+    def _table(self) -> FeatureTable:
+        return FeatureTable(self.data)
+
+    def given(self, reader: Split | LeafModel, rows: Array) -> FeatureArrays:
+        """Some rows of the columns that a split or a model reads."""
+        declared = {column.name: column for column in declared_columns(reader)}
+
+        def column(name: str) -> Column:
+            stated = declared.get(name)
+            if name not in self._columns:
+                return stated or Column(name)  # an extra column, or a clear error
+            own = self._columns[name][0]
+            if stated and not (can_merge([own, stated]) and set(stated.levels) <= set(own.levels)):
+                return stated  # these rows may spell its categories in another way
+            return own
+
+        return {name: self._table.values(column(name)).take(rows) for name in reader.features}
+
+    def column(self, split: PlainSplit) -> tuple[Column, Array]:
         column, values = self._columns.get(split.feature, (None, None))
         if column is None or values is None or column.is_coded == isinstance(split, Threshold):
             column = split.reads[0]  # an extra column, another kind, or a clear error
@@ -69,6 +93,8 @@ class Divider:
 
     def branches(self, split: Split, rows: Array) -> Array:
         """Each row's branch, or MISSING; or UNSEEN for a category that a multiway split lacks."""
+        if not is_plain(split):
+            return routed(split, self.given(split, rows))
         column, values = self.column(split)
         values = values.take(rows)
         if isinstance(split, Threshold):
@@ -77,6 +103,7 @@ class Divider:
                 at = float32_cuts(np.array([at]))[0]
             return np.asarray((values > at).view(np.int8) - np.isnan(values).view(np.int8))
         if split not in self._lookups:
+            _check_groups(split, column)
             side = branch_by_level(split)
             other = UNSEEN if isinstance(split, Multiway) else MISSING
             if side.keys() <= set(column.levels):
@@ -123,12 +150,23 @@ class Divider:
         return children, missing
 
 
+def _check_groups(split: PlainSplit, column: Column) -> None:
+    values = split.values if isinstance(split, Multiway) else ()
+    groups = {value for value in values if isinstance(value, tuple)}
+    for value in column.levels if groups else ():
+        if value in groups and split.branch(value) is None:
+            raise ValueError(
+                f"{value!r} is a category of {column.name!r}, but in a Multiway a tuple is a group "
+                "of categories. Use dt.Multiway.one_each(feature, categories)."
+            )
+
+
 def _settled(split: Split, policy: str, branch: Array, weight: Array) -> Missing:
     known = np.bincount(branch + np.int64(2), weight, split.branches + 2)[2:]
     if policy == "fractional" and known.any():
         return Shares((known / known.cumsum()[-1]).tolist())
     if missing_branch(split) is not None:
         return missing_branch(split)
-    if isinstance(split, Multiway) and policy == "learn" and not (branch == MISSING).any():
+    if answers_unseen(split) and policy == "learn" and not (branch == MISSING).any():
         return None
     return heaviest_branch(known)

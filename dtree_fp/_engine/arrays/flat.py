@@ -27,6 +27,17 @@ class Flat:
     answer: Array  # a class's index, a number, or a row of numbers
     is_grown: bool = True  # whether the engine made it, so that its nodes can be views of it
     knows_column_order: bool = True  # a tree written by hand does not
+    # The rest are by node, and None if no node has one.
+    open_splits: Array | None = None  # the split, where it is not of a compiled kind
+    models: Array | None = None  # the leaf model, where `answer` is NaN for that reason
+    probabilities: Array | None = None  # [node, class]; all 0 where the class weights hold
+
+    @lazy
+    def is_open(self) -> Array:
+        """Whether each node has an open split."""
+        if self.open_splits is None:
+            return np.zeros(len(self.branches), bool)
+        return np.array([split is not None for split in self.open_splits], bool)
 
     @lazy
     def labels(self) -> Array:
@@ -36,6 +47,15 @@ class Flat:
     def class_weights(self) -> Array:
         """`[node, class]`. A node whose weights are all 0 is certain of its answer."""
         return np.ascontiguousarray(self.stats[:, SUMS : SUMS + len(self.schema.classes)])
+
+    @lazy
+    def answering_weights(self) -> Array:
+        """The class weights, or in their place a node's own probabilities."""
+        if self.probabilities is None:
+            return self.class_weights
+        weights, plain = self.probabilities.copy(), ~self.probabilities.any(axis=1)
+        weights[plain, : self.class_weights.shape[1]] = self.class_weights[plain]
+        return weights
 
     @lazy
     def class_shares(self) -> Array:
@@ -50,7 +70,10 @@ class Flat:
 
     def _shares(self, nodes: Array) -> Array:
         shares = np.zeros((len(nodes), len(self.schema.classes)))
-        weights = self.stats[nodes, SUMS : SUMS + len(self.schema.classes)]
+        if self.probabilities is None:
+            weights = self.stats[nodes, SUMS : SUMS + len(self.schema.classes)]
+        else:
+            weights = self.answering_weights[nodes]
         totals = weights.sum(axis=1, keepdims=True)
         np.divide(weights, totals, out=shares[:, : weights.shape[1]], where=totals > 0)
         certain = np.flatnonzero(totals == 0)

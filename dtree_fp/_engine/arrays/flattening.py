@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import repeat
 from operator import attrgetter
+from typing import Any
 
 import attrs
 import numpy as np
@@ -10,12 +11,13 @@ import numpy as np
 from dtree_fp._engine.arrays.flat import SUMS, Flat
 from dtree_fp._engine.arrays.split_arrays import encode_splits
 from dtree_fp._engine.arrays.surgery import extracted, side_by_side
-from dtree_fp._engine.arrays.views import FlatSource, PrunedSource, grown_tree
+from dtree_fp._engine.arrays.views import FlatSource, PrunedSource, answer_at, grown_tree
 from dtree_fp._engine.state import OWN, SHARED
 from dtree_fp._support import Array, remembered
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, note_place, place_of
-from dtree_fp.tree.splits import Shares, Split, Surrogates
+from dtree_fp.tree.protocols import Split, is_model
+from dtree_fp.tree.splits import Shares, Surrogates, is_plain
 from dtree_fp.tree.walks import Assemble, as_leaf, unfold, with_children
 from dtree_fp.tree.whole_schema import feature_order, schema_of
 
@@ -58,12 +60,29 @@ def _stats_array(trees: list[Tree], schema: Schema) -> Array:
     return table
 
 
+def _probabilities_array(trees: list[Tree], schema: Schema) -> Array | None:
+    having = [(index, tree) for index, tree in enumerate(trees) if tree.probabilities]
+    if not having:
+        return None
+    code = {label: i for i, label in enumerate(schema.classes)}
+    table = np.zeros((len(trees), len(code)))
+    for index, tree in having:
+        if tree.schema and tree.value in tree.schema.classes:  # or else it is overruled
+            table[index, [code[label] for label in tree.schema.classes]] = tree.probabilities
+    return table
+
+
+def _objects(by_node: dict[int, Any], count: int) -> Array | None:
+    return np.fromiter(map(by_node.get, range(count)), object, count) if by_node else None
+
+
 def _flatten_own_nodes(
     root: Tree, schema: Schema
 ) -> tuple[Flat, list[Tree], dict[FlatSource, list[tuple[int, int]]]]:
     """The arrays, their nodes, and by source, the leaves here that stand for a subtree there."""
     trees, share = [root], [0.0]
     splits: list[tuple[Split, bool]] = []
+    open_splits: dict[int, Split] = {}
     links: list[tuple[int, ...]] = []
     grafts: dict[FlatSource, list[tuple[int, int]]] = {}
     for index, node in enumerate(trees):
@@ -80,6 +99,8 @@ def _flatten_own_nodes(
             continue
         count, missing, first_test = len(node.children), node.missing, len(splits)
         splits.append((node.split, False))
+        if not is_plain(node.split):
+            open_splits[index] = node.split
         if isinstance(missing, Surrogates):
             splits += [(s.split, bool(s.flipped)) for s in missing.stand_ins]
             missing = missing.otherwise
@@ -90,6 +111,9 @@ def _flatten_own_nodes(
     branches, first_child, fallbacks, first_tests, test_counts = np.array(links, np.int32).T.copy()
     code = {label: i for i, label in enumerate(schema.classes)}
     values = [code[tree.value] if code else tree.value for tree in trees]
+    models = {} if code else {i: value for i, value in enumerate(values) if is_model(value)}
+    for index in models:
+        values[index] = np.nan
     flat = Flat(
         schema,
         branches=branches,
@@ -103,6 +127,9 @@ def _flatten_own_nodes(
         answer=np.array(values, np.int64 if code else np.float64),
         is_grown=False,
         knows_column_order=bool(feature_order(root)),
+        open_splits=_objects(open_splits, len(trees)),
+        models=_objects(models, len(trees)),
+        probabilities=_probabilities_array(trees, schema),
     )
     return flat, trees, grafts
 
@@ -155,6 +182,37 @@ def collapsed(tree: Tree, marked: Array) -> Tree:
             return as_leaf(node) if marked[index] else node
         assert isinstance(node, Node)
         return partial(with_children, node), enumerate(node.children, flat.first_child[index])
+
+    return unfold((0, tree), step)
+
+
+def with_answers(tree: Tree, answer: Array, probabilities: Array | None = None) -> Tree:
+    """The tree with other answers and probabilities, given as its flat form holds them.
+
+    Training statistics stay as they are, and so does a leaf model where its answer is still NaN.
+    """
+    flat = flat_of(tree)
+    if flat.is_grown:
+        return grown_tree(attrs.evolve(flat, answer=answer, probabilities=probabilities))
+    code = {label: i for i, label in enumerate(flat.schema.classes)}
+
+    def step(seed: tuple[int, Tree]) -> Tree | tuple[Assemble, enumerate[Tree]]:
+        index, old = seed
+        value = answer_at(flat.schema, answer, index)
+        own: dict[str, Any] = {"value": value if value == value else old.value}
+        own["probabilities"] = None
+        if probabilities is not None:
+            own |= {"probabilities": probabilities[index], "schema": flat.schema}
+            if old.stats and old.schema and old.schema.classes != flat.schema.classes:
+                count, weights = len(old.schema.classes), np.zeros(len(code))
+                weights[[code[label] for label in old.schema.classes]] = old.stats.sums[:count]
+                own["stats"] = attrs.evolve(
+                    old.stats, sums=np.append(weights, old.stats.sums[count:])
+                )
+        new: Any = attrs.evolve(old, **own)
+        if not old.children:
+            return check_tree(new)
+        return partial(with_children, new), enumerate(old.children, flat.first_child[index])
 
     return unfold((0, tree), step)
 

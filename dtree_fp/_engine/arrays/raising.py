@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import RISK, WEIGHT, Flat
-from dtree_fp._engine.arrays.walking import Map, Walk, branch_of
+from dtree_fp._engine.arrays.stepping import Map, branch_of
+from dtree_fp._engine.arrays.walking import Walk
 from dtree_fp._engine.runtime.jit import expect, helper, int64, kernel
 from dtree_fp._engine.state import OWN, SHARED
 from dtree_fp._support import Array
@@ -230,9 +231,10 @@ def prune_and_raise(
     walk: Walk, labels: Array, weights: Array, confidence: float, z: float
 ) -> Raising:
     """Prune the walk's tree on its rows, whose `weights` are read as counts."""
+    walk = walk.lowered()
     flat = walk.flat
     found = Raising(np.arange(len(flat.branches)), flat.branches == 0)
-    cells, _, offset = walk.cells(0, walk.count)
+    cells, _, offset = walk.block(0, walk.count)
     problem, row = _Problem(cells, offset, labels, confidence, z), np.flatnonzero(weights)
     most = int(flat.branches.max()) + max(len(c.levels) for c in flat.schema.features) + 3
     work = _Work(

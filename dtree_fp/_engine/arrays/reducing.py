@@ -12,7 +12,7 @@ import numpy as np
 
 from dtree_fp._engine.arrays.ancestry import depths, lies_under
 from dtree_fp._engine.arrays.flat import Flat
-from dtree_fp._engine.arrays.walking import Landings
+from dtree_fp._engine.arrays.stepping import Landings
 from dtree_fp._engine.runtime.jit import expect, helper, kernel
 from dtree_fp._support import Array
 from dtree_fp.tree.routing import CLASS_TIE
@@ -33,11 +33,12 @@ class Prices(NamedTuple):
 OwnPrice = Callable[[Array, Array], float]
 
 
-class _Nodes(NamedTuple):
+class _JudgedNodes(NamedTuple):
     parent: Array
     first_child: Array
     branches: Array
     answer: Array  # [node, entry], in a form that mixes linearly
+    by_visit: bool  # whether `answer` is [visit, entry], as that of a leaf model must be
     passing: Array  # the loss of its own answer, for the whole rows that reach it
     stopping: Array  # the same for those that go no further
     below: Array  # the loss in its pruned subtree, for the whole rows that reach it
@@ -64,8 +65,8 @@ class _Visits(NamedTuple):
     slot: Array  # [row]: its visit to the node that is being listed, or -1
 
 
-class _State(NamedTuple):
-    nodes: _Nodes
+class _Sweep(NamedTuple):
+    nodes: _JudgedNodes
     stops: _Stops
     visits: _Visits
     mixture: Array  # [row, entry]
@@ -74,8 +75,12 @@ class _State(NamedTuple):
     prune_ties: bool
 
 
+# From nodes and the shared rows that visit them, the nodes' own answers for those rows.
+ModelAnswers = Callable[[Array, Array], Array]
+
+
 @kernel
-def _sort_and_mix(state: _State, landings: Landings, cursor: Array) -> None:
+def _sort_and_mix(state: _Sweep, landings: Landings, cursor: Array) -> None:
     stops, mixture = state.stops, state.mixture
     for i in range(len(landings.row)):
         row, node, share = landings.row[i], landings.node[i], landings.share[i]
@@ -110,7 +115,7 @@ def _add_visit(visits: _Visits, node: int, row: int, share: float) -> int:
 
 
 @helper
-def _refresh(state: _State, node: int) -> None:
+def _refresh(state: _Sweep, node: int) -> None:
     """Bring a node's visits and its loss up to date with its children, if they have changed."""
     nodes, stops, visits = state.nodes, state.stops, state.visits
     if not nodes.stale[node]:
@@ -119,8 +124,9 @@ def _refresh(state: _State, node: int) -> None:
     nodes.stale[node], nodes.below[node], visits.length[node] = False, nodes.stopping[node], 0
     for i in range(stops.first[node], stops.first[node + 1]):
         at = _add_visit(visits, node, stops.row[i], stops.share[i])
+        own = at if nodes.by_visit else node
         for k in range(visits.part.shape[1]):
-            visits.part[at, k] += stops.share[i] * nodes.answer[node, k]
+            visits.part[at, k] += stops.share[i] * nodes.answer[own, k]
     for child in range(nodes.first_child[node], nodes.first_child[node] + nodes.branches[node]):
         nodes.below[node] += nodes.below[child]
         for i in range(visits.first[child], visits.first[child] + visits.length[child]):
@@ -132,7 +138,7 @@ def _refresh(state: _State, node: int) -> None:
 
 
 @helper
-def _settle(state: _State, node: int, before: float, after: float) -> None:
+def _settle(state: _Sweep, node: int, before: float, after: float) -> None:
     """Collapse the node if that pays, given the loss of its shared rows before and after."""
     nodes, visits = state.nodes, state.visits
     kept, collapsed = nodes.below[node] + before, nodes.passing[node] + after
@@ -142,9 +148,9 @@ def _settle(state: _State, node: int, before: float, after: float) -> None:
     nodes.collapsed[node], nodes.below[node] = True, nodes.passing[node]
     nodes.stale[nodes.parent[node]] = True
     for i in range(visits.first[node], visits.first[node] + visits.length[node]):
-        row = visits.row[i]
+        row, own = visits.row[i], i if nodes.by_visit else node
         for k in range(visits.part.shape[1]):
-            part = visits.share[i] * nodes.answer[node, k]
+            part = visits.share[i] * nodes.answer[own, k]
             state.mixture[row, k] += part - visits.part[i, k]
             visits.part[i, k] = part
         state.lead[row] = _lead(state.mixture[row])
@@ -163,7 +169,7 @@ def _price(prices: Prices, row: int, mixture: Array) -> float:
 
 
 @kernel
-def _judge(state: _State, prices: Prices, order: Array) -> None:
+def _judge(state: _Sweep, prices: Prices, order: Array) -> None:
     visits, answer, proposed = state.visits, state.nodes.answer, state.proposed
     for node in order:
         _refresh(state, node)
@@ -174,8 +180,9 @@ def _judge(state: _State, prices: Prices, order: Array) -> None:
             row, share = visits.row[i], visits.share[i]
             if prices.for_classes and state.lead[row] > 2 * (share + CLASS_TIE):
                 continue  # so small a share of the row cannot change its class
+            own = i if state.nodes.by_visit else node
             for k in range(len(proposed)):
-                proposed[k] = state.mixture[row, k] + (share * answer[node, k] - visits.part[i, k])
+                proposed[k] = state.mixture[row, k] + (share * answer[own, k] - visits.part[i, k])
             before += _price(prices, row, state.mixture[row])
             after += _price(prices, row, proposed)
         _settle(state, node, before, after)
@@ -184,7 +191,7 @@ def _judge(state: _State, prices: Prices, order: Array) -> None:
 _refresh_one, _settle_one = kernel(_refresh), kernel(_settle)
 
 
-def _judge_in_python(state: _State, price: OwnPrice, order: Array) -> None:
+def _judge_in_python(state: _Sweep, price: OwnPrice, order: Array) -> None:
     visits = state.visits
     for node in order.tolist():
         _refresh_one(state, node)
@@ -193,7 +200,8 @@ def _judge_in_python(state: _State, price: OwnPrice, order: Array) -> None:
         own = slice(visits.first[node], visits.first[node] + visits.length[node])
         rows, before, after = visits.row[own], 0.0, 0.0
         if len(rows):
-            change = np.outer(visits.share[own], state.nodes.answer[node]) - visits.part[own]
+            answers = state.nodes.answer[own if state.nodes.by_visit else node]
+            change = visits.share[own, None] * answers - visits.part[own]
             before = price(rows, state.mixture[rows])
             after = price(rows, state.mixture[rows] + change)
         _settle_one(state, node, before, after)
@@ -209,13 +217,14 @@ def _mixable_answers(flat: Flat) -> Array:
 
 def _started(
     flat: Flat, shared: Landings, passing: Array, stopping: Array, prune_ties: bool
-) -> _State:
+) -> _Sweep:
     size, rows = len(flat.branches), int(shared.row.max(initial=-1)) + 1
-    nodes = _Nodes(
+    nodes = _JudgedNodes(
         parent=flat.parent,
         first_child=flat.first_child,
         branches=flat.branches,
         answer=np.array(_mixable_answers(flat), np.float64, order="C"),
+        by_visit=False,
         passing=passing,
         stopping=stopping,
         below=np.zeros(size),
@@ -234,8 +243,28 @@ def _started(
         slot=np.full(rows, -1),
     )
     mixture, lead = np.zeros((rows, width)), np.empty(rows)
-    state = _State(nodes, stops, visits, mixture, lead, np.empty(width), prune_ties)
+    state = _Sweep(nodes, stops, visits, mixture, lead, np.empty(width), prune_ties)
     _sort_and_mix(state, shared, stops.first.copy())
+    return state
+
+
+@kernel
+def _refresh_all(state: _Sweep) -> None:
+    for node in range(len(state.nodes.stale) - 1, -1, -1):
+        state.nodes.stale[node] = True
+        _refresh(state, node)
+
+
+def _with_models(state: _Sweep, answers: ModelAnswers) -> _Sweep:
+    """With an answer for each visit. A node lists its visits in the same order every time."""
+    _refresh_all(state)
+    visits, lengths = state.visits, state.visits.length
+    used = np.arange(lengths.sum()) + (visits.first - lengths.cumsum() + lengths).repeat(lengths)
+    answer = np.zeros(visits.part.shape)
+    answer[used, 0] = answers(np.arange(len(lengths)).repeat(lengths), visits.row[used])
+    state = state._replace(nodes=state.nodes._replace(answer=answer, by_visit=True))
+    _refresh_all(state)
+    state.mixture[visits.row[: lengths[0]]] = visits.part[: lengths[0]]
     return state
 
 
@@ -247,6 +276,7 @@ def reducing_collapses(
     passing: Array,
     stopping: Array,
     prune_ties: bool,
+    model_answers: ModelAnswers,
 ) -> Array:
     """The nodes to collapse. Sweeps go from the deepest level up, and from right to left.
 
@@ -255,6 +285,8 @@ def reducing_collapses(
     """
     expect((len(flat.branches) + len(shared.row)) / 5)
     state = _started(flat, shared, passing, stopping, prune_ties)
+    if flat.models is not None:
+        state = _with_models(state, model_answers)
     collapsed = state.nodes.collapsed
     order = flat.preorder[depths(flat)[flat.preorder].argsort(kind="stable")[::-1]]
     while True:

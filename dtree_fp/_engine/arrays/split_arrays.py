@@ -10,15 +10,17 @@ import numpy as np
 from dtree_fp._engine.state import OWN, SHARED
 from dtree_fp._support import Array
 from dtree_fp.records.schema import Column
+from dtree_fp.tree.protocols import Split
 from dtree_fp.tree.splits import (
     Missing,
     Multiway,
+    PlainSplit,
     Shares,
-    Split,
     Subset,
     Surrogate,
     Surrogates,
     Threshold,
+    is_plain,
 )
 
 
@@ -46,7 +48,7 @@ class SplitReader:
         self._tests, self._columns = tests, columns
         self._feature, self._at = tests.feature.data, tests.at.data  # these give Python's numbers
 
-    def split(self, test: int) -> Split:
+    def split(self, test: int) -> PlainSplit:
         column, at = self._columns[self._feature[test]], self._at[test]
         if column.kind == "number" or (at == math.inf and not column.is_coded):
             return Threshold.unchecked(column.name, at)
@@ -86,22 +88,28 @@ def branch_by_level(split: Subset | Multiway) -> dict[Hashable, int]:
 
 
 def encode_splits(splits: list[tuple[Split, bool]], columns: tuple[Column, ...]) -> SplitArrays:
-    """Splits, each with whether it is flipped, as arrays."""
+    """Splits, each with whether it is flipped, as arrays.
+
+    An open split, of any other kind, is lowered to a look-up of the branch that it gives.
+    """
     index = {column.name: i for i, column in enumerate(columns)}
     code_of: dict[int, dict[Hashable, int]] = {}
     fields: list[tuple[int, ...]] = []
     pairs: list[tuple[int, int]] = []
     cuts = []
     for split, is_flipped in splits:
-        f, first = index[split.feature], len(pairs)
-        if isinstance(split, Threshold):
+        f, first = index[split.features[0]], len(pairs)
+        if not is_plain(split):
+            pairs += [(branch, branch) for branch in range(split.branches)]
+            cuts.append(math.nan)
+        elif isinstance(split, Threshold):
             cuts.append(held_cut(split, columns[f]))
         else:
             if f not in code_of:
                 code_of[f] = {level: code for code, level in enumerate(columns[f].levels)}
             pairs += sorted((code_of[f][level], b) for level, b in branch_by_level(split).items())
             cuts.append(math.nan)
-        branches = split.branches if isinstance(split, Multiway) else 0
+        branches = split.branches if type(split) is Multiway else 0
         fields.append((f, is_flipped, branches, first, len(pairs) - first))
     feature, flipped, multiway, first_listed, listed = (
         np.array(fields, np.int32).reshape(-1, 5).T.copy()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import attrs
 import numpy as np
 
-from dtree_fp._engine.arrays.flat import SUMS, Flat
+from dtree_fp._engine.arrays.flat import Flat
 from dtree_fp._engine.arrays.split_arrays import SplitArrays
 from dtree_fp._engine.runtime.jit import expect, kernel
 from dtree_fp._support import Array
@@ -36,12 +36,17 @@ def _reach(
     return count, test_count
 
 
+def _taken(by_node: Array | None, nodes: Array) -> Array | None:
+    return None if by_node is None else by_node.take(nodes, axis=0)
+
+
 def extracted(
     flat: Flat, root: int = 0, is_leaf: Array | None = None, standing: Array | None = None
 ) -> tuple[Flat, Array]:
     """The tree below `root`, and the old number of each of its nodes.
 
-    It stops at the nodes that are marked as leaves. `standing` is the node in each place.
+    It stops at the nodes marked as leaves, which have no open splits. `standing` is the node
+    in each place.
     """
     size = len(flat.branches)
     is_leaf = np.zeros(size, bool) if is_leaf is None else is_leaf
@@ -67,6 +72,9 @@ def extracted(
         tests=flat.tests.take(tests[:test_count]),
         stats=flat.stats.take(nodes, axis=0),
         answer=flat.answer.take(nodes, axis=0),
+        open_splits=_taken(flat.open_splits, nodes),
+        models=_taken(flat.models, nodes),
+        probabilities=_taken(flat.probabilities, nodes),
     )
     return smaller, nodes
 
@@ -82,9 +90,24 @@ def side_by_side(parts: Sequence[Flat]) -> Flat:
         np.cumsum([0, *lengths]).tolist()
         for lengths in zip(*((len(p.branches), len(p.tests.at), len(p.tests.codes)) for p in parts))
     )
-    stats = np.zeros((nodes[-1], max(SUMS, *(part.stats.shape[1] for part in parts))))
-    for part, first in zip(parts, nodes):
-        stats[first : first + len(part.stats), : part.stats.shape[1]] = part.stats
+
+    def objects(arrays: list[Array | None]) -> Array | None:
+        if all(own is None for own in arrays):
+            return None
+        blanks = (np.full(len(part.branches), None) for part in parts)
+        return joined([blank if own is None else own for own, blank in zip(arrays, blanks)])
+
+    def padded(tables: Sequence[Array | None], width: int) -> Array:
+        whole = np.zeros((nodes[-1], width))
+        for table, first in zip(tables, nodes):
+            if table is not None:
+                whole[first : first + len(table), : table.shape[1]] = table
+        return whole
+
+    stats = padded([part.stats for part in parts], max(part.stats.shape[1] for part in parts))
+    probabilities = None
+    if any(part.probabilities is not None for part in parts):
+        probabilities = padded([p.probabilities for p in parts], len(parts[0].schema.classes))
     every_test = SplitArrays._make(map(np.concatenate, zip(*(part.tests for part in parts))))
     return attrs.evolve(
         parts[0],
@@ -99,4 +122,7 @@ def side_by_side(parts: Sequence[Flat]) -> Flat:
         ),
         stats=stats,
         answer=joined([part.answer for part in parts]),
+        open_splits=objects([part.open_splits for part in parts]),
+        models=objects([part.models for part in parts]),
+        probabilities=probabilities,
     )

@@ -8,7 +8,7 @@ from dtree_fp._engine.arrays.split_arrays import SplitReader
 from dtree_fp._support import Array
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, view
-from dtree_fp.tree.splits import Missing, Split
+from dtree_fp.tree.splits import Missing, PlainSplit
 
 
 def answer_at(schema: Schema, answers: Array, index: int) -> Hashable:
@@ -44,7 +44,7 @@ class FlatSource:
             return self.node(first), self.node(first + 1)
         return tuple(map(self.node, range(first, first + count)))
 
-    def split(self, index: int) -> Split:
+    def split(self, index: int) -> PlainSplit:
         return self._splits.split(self._first_test[index])
 
     def missing(self, index: int) -> Missing:
@@ -58,6 +58,10 @@ class FlatSource:
 
     def stats(self, index: int) -> Stats:
         return stats_at(self.flat.stats, index)
+
+    def probabilities(self, index: int) -> tuple[float, ...] | None:
+        table = self.flat.probabilities
+        return None if table is None or not table[index].any() else tuple(table[index].tolist())
 
 
 class PrunedSource(FlatSource):

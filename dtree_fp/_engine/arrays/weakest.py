@@ -40,7 +40,7 @@ def _merged(one: int, two: int, alpha: Array, left: Array, right: Array) -> int:
         last = one
 
 
-class _Tree(NamedTuple):
+class _Risks(NamedTuple):
     first_child: Array
     branches: Array
     risk: Array
@@ -48,7 +48,7 @@ class _Tree(NamedTuple):
 
 
 @kernel
-def _link(tree: _Tree, links: Links, left: Array, right: Array) -> None:
+def _link(tree: _Risks, links: Links, left: Array, right: Array) -> None:
     """A node goes once its children's weaker links have gone, and takes the stronger with it."""
     first_child, branches, risk, noise = tree
     alpha, saved, spent = links
@@ -77,5 +77,5 @@ def weakest_links(flat: Flat, risk: Array, noise: Array) -> Links:
     expect(len(risk) / 20)
     links = Links(*np.empty((3, len(risk))))
     left, right = np.empty((2, len(risk)), np.int64)
-    _link(_Tree(flat.first_child, flat.branches, risk, noise), links, left, right)
+    _link(_Risks(flat.first_child, flat.branches, risk, noise), links, left, right)
     return links
