@@ -277,3 +277,16 @@ def test_pruners_say_what_they_need():
         dt.prune.pessimistic(dt.id3(data), data=data[:2])
     with pytest.raises(ValueError, match="alpha must be"):
         dt.prune.cost_complexity(dt.id3(data), -1)
+
+
+@pytest.mark.parametrize("prune", [dt.prune.reduced_error, dt.prune.pre_pruned])
+def test_rows_that_would_be_shared_too_finely_are_refused_by_column(prune):
+    def sharing(feature, children):
+        shares = dt.Shares([1 / len(children)] * len(children))
+        return dt.Node(dt.Multiway(feature, range(len(children))), children, missing=shares)
+
+    tree = sharing("kind", [sharing("town", [dt.Leaf("a"), dt.Leaf("b")] * 500)] * 2)
+    rows = {"kind": [None, 0] * 20_000, "town": [None] * 40_000, "target": ["a"] * 40_000}
+    with pytest.raises(ValueError, match=r"above all in 'town'.*limit is 20,000,000"):
+        prune(tree, rows)
+    assert prune(tree, rows | {"town": [0] * 40_000}) == dt.Leaf("a")
