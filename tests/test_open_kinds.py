@@ -297,6 +297,13 @@ def test_a_bad_split_gets_a_clear_error(plane, split, message):
         dt.predict(dt.Node(split, map(dt.Leaf, "pq")), plane)
 
 
+def test_a_split_written_by_hand_is_told_how_to_read_text():
+    tree = dt.Node(own_split(), map(dt.Leaf, "pq"))
+    for route, rows in (dt.predict, [{"a": "oak"}]), (dt.predict_one, {"a": "oak"}):
+        with pytest.raises(ValueError, match="reads = "):
+            route(tree, rows)
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

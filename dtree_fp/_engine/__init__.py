@@ -6,9 +6,9 @@ from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
 from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_answers, with_cuts
 from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
 from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
-from dtree_fp._engine.arrays.setting_out import walk_of
-from dtree_fp._engine.arrays.stepping import Landings
 from dtree_fp._engine.arrays.views import grown_tree
+from dtree_fp._engine.arrays.walk_choice import walk_of
+from dtree_fp._engine.arrays.walk_kernels import Landings
 from dtree_fp._engine.arrays.weakest import Links, weakest_links
 from dtree_fp._engine.distributed import column_summaries, partitions
 from dtree_fp._engine.distributed.bins import Bins

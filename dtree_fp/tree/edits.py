@@ -10,8 +10,9 @@ from toolz import unique
 from dtree_fp.records.costs import merged_classes, with_more_classes
 from dtree_fp.records.schema import Column, Kind, Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, check_tree
-from dtree_fp.tree.routing import CLASS_TIE, best_class, class_shares, schema_of
+from dtree_fp.tree.routing import CLASS_TIE, best_class, class_shares
 from dtree_fp.tree.walks import as_leaf, fold, with_children
+from dtree_fp.tree.whole_schema import schema_of
 
 
 def trail(tree: Tree, path: Iterable[int]) -> tuple[list[tuple[Node, int]], Tree]:

@@ -1,6 +1,7 @@
 """What any split and any leaf model must have, and the checked way to call them."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Protocol, TypeAlias, TypeGuard, runtime_checkable
 
 import numpy as np
@@ -103,6 +104,20 @@ def check_model(model: Any) -> None:
 def declared_columns(reader: Split | LeafModel) -> tuple[Column, ...]:
     """The columns whose kinds a split or a model states."""
     return tuple(getattr(reader, "reads", ()))
+
+
+@contextmanager
+def advising_on_kinds(readers: Iterable[Split | LeafModel]) -> Iterator[None]:
+    """Add to an error in reading cells for a tree written by hand, if a kind was left unsaid."""
+    try:
+        yield
+    except ValueError as error:
+        if silent := [reader for reader in readers if not declared_columns(reader)]:
+            error.add_note(
+                f"In a tree written by hand, {kind_name(silent[0])} gets numbers unless it says "
+                'otherwise, as with reads = (dt.Column("wood", "category"),).'
+            )
+        raise
 
 
 class _Asked(dict[str, Array]):

@@ -12,7 +12,16 @@ from dtree_fp.records.reading import cell_in
 from dtree_fp.records.schema import Column
 from dtree_fp.records.single_row import row_cells
 from dtree_fp.tree.nodes import Node, Tree
-from dtree_fp.tree.protocols import FeatureArrays, as_column, is_model, predicted, routed
+from dtree_fp.tree.protocols import (
+    FeatureArrays,
+    LeafModel,
+    Split,
+    advising_on_kinds,
+    as_column,
+    is_model,
+    predicted,
+    routed,
+)
 from dtree_fp.tree.splits import Shares, Surrogate, Surrogates, Threshold, answers_unseen, is_plain
 from dtree_fp.tree.whole_schema import classes as classes
 from dtree_fp.tree.whole_schema import feature_order
@@ -78,6 +87,11 @@ def _value(root: Tree, cells: Mapping[Any, Any], feature: str) -> Any:
     return None if cell is None else _readers(root)(feature)(cell)
 
 
+def _values(root: Tree, cells: Mapping[Any, Any], reader: Split | LeafModel) -> tuple[Any, ...]:
+    with advising_on_kinds(() if root.schema else [reader]):
+        return tuple(_value(root, cells, name) for name in reader.features)
+
+
 @remembered
 def _columns_by_name(tree: Tree) -> dict[str, Column]:
     return {column.name: column for column in schema_of(tree).features}
@@ -92,7 +106,7 @@ def own_answer(part: Tree, root: Tree, cells: Mapping[Any, Any]) -> Any:
     """A subtree's own value, or if that is a model, what it predicts for a row."""
     if not is_model(answer := part.value):
         return answer
-    values = [_value(root, cells, name) for name in answer.features]
+    values = _values(root, cells, answer)
     return predicted(answer, _as_columns(root, answer.features, values), 1).item()
 
 
@@ -102,7 +116,7 @@ def _tested(node: Node, root: Tree, cells: Mapping[Any, Any]) -> tuple[Any, int 
     if is_plain(split):
         value = _value(root, cells, split.feature)
         return value, split.branch(value)
-    values = tuple(_value(root, cells, name) for name in split.features)
+    values = _values(root, cells, split)
     child = routed(split, _as_columns(root, split.features, values)).item()
     return values, child if child >= 0 else None
 

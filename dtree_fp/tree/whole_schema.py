@@ -70,8 +70,8 @@ def _check_beside_model(model: LeafModel, values: list[Hashable], base: Schema) 
     if others:
         raise ValueError(
             f"A leaf model such as this {kind_name(model)} predicts one number, but the tree also "
-            f"has the answer {others[0]!r:.80}. Give every node a number or a model, in a tree "
-            "of numbers."
+            f"has the answer {others[0]!r:.80}. Give every node a number or a model, and "
+            "build with statistic=dt.moments."
         )
 
 

@@ -7,18 +7,17 @@ only its surrogates and its route for missing values.
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
-from typing import Any
 
 import attrs
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import Flat
-from dtree_fp._engine.arrays.stepping import CHUNK_CELLS, Landings, Map, spread
+from dtree_fp._engine.arrays.walk_kernels import CHUNK_CELLS, Landings, Map, spread
 from dtree_fp._engine.arrays.walking import Walk
 from dtree_fp._support import Array, lazy, remembered
 from dtree_fp.records.feature_table import FeatureTable
 from dtree_fp.records.schema import Column
-from dtree_fp.tree.protocols import FeatureArrays, predicted, routed
+from dtree_fp.tree.protocols import FeatureArrays, LeafModel, Split, predicted, routed
 
 
 def _by_node(nodes: Array) -> Iterator[tuple[int, Array]]:
@@ -46,11 +45,16 @@ def _halting(tree: Map, halts: Array) -> Map:
     )
 
 
+def open_readers(flat: Flat) -> Iterator[Split | LeafModel]:
+    """The tree's open splits and its models."""
+    for by_node in flat.open_splits, flat.models:
+        if by_node is not None:
+            yield from (reader for reader in by_node if reader is not None)
+
+
 @remembered
 def _columns_read(flat: Flat) -> dict[str, Column]:
-    """Those that the tree's open splits and models read."""
-    readers = [r for own in (flat.open_splits, flat.models) if own is not None for r in own]
-    names = {name for reader in readers if reader is not None for name in reader.features}
+    names = {name for reader in open_readers(flat) for name in reader.features}
     return {column.name: column for column in flat.schema.features if column.name in names}
 
 
@@ -60,7 +64,7 @@ class OpenWalk(Walk):
         self._column = column
         self._values = {name: table.values(own) for name, own in _columns_read(flat).items()}
 
-    def _given(self, reader: Any, rows: Array) -> FeatureArrays:
+    def _given(self, reader: Split | LeafModel, rows: Array) -> FeatureArrays:
         return {name: self._values[name].take(rows) for name in reader.features}
 
     @lazy

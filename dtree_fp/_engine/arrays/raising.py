@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import RISK, WEIGHT, Flat
-from dtree_fp._engine.arrays.stepping import Map, branch_of
+from dtree_fp._engine.arrays.walk_kernels import Map, branch_of
 from dtree_fp._engine.arrays.walking import Walk
 from dtree_fp._engine.runtime.jit import expect, helper, int64, kernel
 from dtree_fp._engine.state import OWN, SHARED

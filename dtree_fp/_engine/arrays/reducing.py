@@ -12,7 +12,7 @@ import numpy as np
 
 from dtree_fp._engine.arrays.ancestry import depths, lies_under
 from dtree_fp._engine.arrays.flat import Flat
-from dtree_fp._engine.arrays.stepping import Landings
+from dtree_fp._engine.arrays.walk_kernels import Landings
 from dtree_fp._engine.runtime.jit import expect, helper, kernel
 from dtree_fp._support import Array
 from dtree_fp.tree.routing import CLASS_TIE

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import Flat
-from dtree_fp._engine.arrays.stepping import (
+from dtree_fp._engine.arrays.walk_kernels import (
     CHUNK_CELLS,
     Block,
     Landings,
