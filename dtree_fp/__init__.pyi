@@ -94,15 +94,17 @@ from .tree.edits import map_leaves as map_leaves
 from .tree.edits import relabel as relabel
 from .tree.edits import replace_at as replace_at
 from .tree.edits import subtree_at as subtree_at
+from .tree.linear import Linear as Linear
+from .tree.linear import Oblique as Oblique
 from .tree.nodes import Leaf as Leaf
 from .tree.nodes import Node as Node
 from .tree.nodes import Stats as Stats
 from .tree.nodes import Tree as Tree
 from .tree.nodes import subtrees as subtrees
-from .tree.routing import classes as classes
+from .tree.protocols import LeafModel as LeafModel
+from .tree.protocols import Split as Split
 from .tree.splits import Multiway as Multiway
 from .tree.splits import Shares as Shares
-from .tree.splits import Split as Split
 from .tree.splits import Subset as Subset
 from .tree.splits import Surrogate as Surrogate
 from .tree.splits import Surrogates as Surrogates
@@ -112,3 +114,4 @@ from .tree.walks import depth as depth
 from .tree.walks import fold as fold
 from .tree.walks import leaves as leaves
 from .tree.walks import unfold as unfold
+from .tree.whole_schema import classes as classes

@@ -26,7 +26,8 @@ from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.scores.statistic import Statistic, moments
 from dtree_fp.tree.nodes import Leaf, Node, Tree
-from dtree_fp.tree.splits import Missing, Multiway, Shares, Split
+from dtree_fp.tree.protocols import Split
+from dtree_fp.tree.splits import Missing, Multiway, Shares, answers_unseen
 from dtree_fp.tree.walks import unfold
 
 
@@ -76,7 +77,7 @@ class _Nodes:
         return division.score * float(self.parts[node].weight.sum())
 
     def _divide(self, part: Part, place: Place) -> _Division | None:
-        if place.depth == self._max_depth:
+        if place.depth == self._max_depth or not len(part.row):
             return None
         choice = self._chooser(part.of(self._divider.data), place)
         if choice is None:
@@ -86,10 +87,11 @@ class _Nodes:
         filled = [branch for branch, child in enumerate(parts) if len(child.row)]
         if len(filled) < 2:
             return None
-        if isinstance(split, Multiway) and len(filled) < len(parts):
+        if answers_unseen(split) and len(filled) < len(parts):
             split, missing = _without_empty_branches(split, missing, filled)
-        children = range(len(self.parts), len(self.parts) + len(filled))
-        self.parts += [parts[branch] for branch in filled]
+            parts = [parts[branch] for branch in filled]
+        children = range(len(self.parts), len(self.parts) + len(parts))
+        self.parts += parts
         self._places |= {child: place.below(split, b) for b, child in enumerate(children)}
         return _Division(split, missing, choice.score, children)
 
@@ -122,7 +124,8 @@ def build(
     """Unfold a tree: `choose` gives each node's split from its rows, or None for a leaf.
 
     choose      A `Chooser`, such as `greedy` makes, or a plain function of the rows. A split
-                that leaves all rows on one side makes a leaf.
+                that leaves all rows on one side makes a leaf. A branch that no row takes answers
+                as its node does.
     max_leaves  Take the best splits first, by score times node weight, up to this many leaves.
     missing     The policy for a split that comes without a route for missing rows.
     statistic   What the nodes keep. By default the chooser's, or else what suits the target.
@@ -154,19 +157,23 @@ def build(
         )
         pending += reversed(division.children) if division else ()
 
-    parts = [nodes.parts[node] for node in divisions]
+    reached = [node for node in divisions if len(nodes.parts[node].row)]
+    parts = [nodes.parts[node] for node in reached]
     lengths = np.array([len(part.row) for part in parts])
     together = Part._make(map(np.concatenate, zip(*parts)))
     found = describe_groups(terms, together, lengths.cumsum() - lengths, lengths, schema)
-    described = dict(zip(divisions, found))
+    described = dict(zip(reached, found))
 
     def step(node: int) -> Any:
         value, stats = described[node]
-        if answer:
+        if answer and stats.rows:
             value, risk = answer(nodes.parts[node].of(rows))
             stats = attrs.evolve(stats, risk=risk)
         if not (division := divisions[node]):
             return Leaf(value, stats=stats, schema=schema)
+        for child in division.children:
+            if child not in described:  # no row takes this branch
+                described[child] = value, stats.unreached(len(schema.classes))
         own: dict[str, Any] = {
             "missing": division.missing,
             "value": value,

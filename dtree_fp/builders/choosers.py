@@ -1,7 +1,7 @@
 """What `build` asks at each node, and what it can be told."""
 
 from collections.abc import Callable, Sequence
-from typing import Unpack
+from typing import Any, Unpack
 
 import attrs
 
@@ -12,7 +12,8 @@ from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.scores.selection import Criterion
 from dtree_fp.scores.statistic import Statistic
-from dtree_fp.tree.splits import Missing, Split
+from dtree_fp.tree.protocols import Split
+from dtree_fp.tree.splits import Missing, PlainSplit
 
 
 @attrs.frozen
@@ -33,7 +34,7 @@ class Place:
     @property
     def used(self) -> frozenset[str]:
         """The features that were tested on the way here."""
-        return frozenset([split.feature for split in self.splits])
+        return frozenset([name for split in self.splits for name in split.features])
 
     def below(self, split: Split, branch: int) -> "Place":
         return Place((*self.splits, split), (*self.branches, branch))
@@ -50,7 +51,7 @@ class Choice:
     Choice(split=Threshold(feature='flipper_length_mm', at=206.5), missing=0, score=0.32...)
     """
 
-    split: Split
+    split: PlainSplit | Any  # any Split, typed so that a plain one's `feature` can be read
     missing: Missing | MissingPolicy = None
     score: float | None = None
 
@@ -115,7 +116,7 @@ def greedy(score: Criterion, **options: Unpack[SplitOptions]) -> Chooser:
 
 def best_split(
     data: Sequence[Record], score: Criterion, **options: Unpack[SplitOptions]
-) -> Split | None:
+) -> PlainSplit | None:
     """The split that `grow` would put at the root, or None for a leaf. Options are `greedy`'s.
 
     >>> dt.best_split(penguins, dt.gini_gain)

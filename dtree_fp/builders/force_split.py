@@ -1,7 +1,7 @@
 """Overruling one split, and growing the tree again below it."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, cast
+from typing import Any
 
 import attrs
 
@@ -50,7 +50,7 @@ def force_split(
     routes = (part.missing for part in subtrees(tree) if isinstance(part, Node))
     stump = build(
         rows,
-        lambda _: cast(Any, split),
+        lambda _: split,
         max_depth=1,
         missing=missing or schema.missing or policy_shown(routes) or "learn",
         statistic=class_weights if schema.classes else moments,

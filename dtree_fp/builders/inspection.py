@@ -86,7 +86,7 @@ def _node(
         if path:
             raise ValueError("A path needs the tree that it leads through. Pass tree= as well.")
         return rows, Ancestry()
-    used = frozenset(node.split.feature for node, _ in trail(tree, path)[0])
+    used = frozenset(name for node, _ in trail(tree, path)[0] for name in node.split.features)
     return rows_at(tree, rows, path), Ancestry(path, used)
 
 

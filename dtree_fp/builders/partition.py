@@ -1,7 +1,6 @@
 """The rows of each branch of a split, and where those go that it has no answer for."""
 
 from collections.abc import Sequence
-from typing import Any, cast
 
 import numpy as np
 
@@ -46,6 +45,8 @@ def _learnt_side(terms: Terms, part: Part, branch: Array, branches: int) -> int:
         apart = np.nan_to_num((known**2).sum(axis=1) / sizes[1:])
         joined = ((known + gaps) ** 2).sum(axis=1) / (sizes[1:] + sizes[0])
     gain = joined - apart
+    if np.count_nonzero(sizes[1:]) > 1:  # they alone should not speak for a branch
+        gain[sizes[1:] == 0] = -np.inf
     # As in `grow`, a tie goes to the later branch.
     return int(np.flatnonzero(gain >= gain.max() - 1e-12 * joined.max())[-1])
 
@@ -105,7 +106,7 @@ def partition(
     """
     rows, choice = (
         as_dataset(data),
-        split if isinstance(split, Choice) else Choice(cast(Any, split)),
+        split if isinstance(split, Choice) else Choice(split),
     )
     route = next((given for given in (missing, choice.missing) if given is not None), "learn")
     statistic = statistic_for(rows.schema.target) if route == "learn" else None

@@ -180,7 +180,7 @@ class Oblique(LinearForm):
     that category and 0 for any other. `bounds` and `fill` are as in `Linear`. The split has no
     answer for a row that lacks an input with no fill value.
 
-    >>> split = Oblique({"a": 1.0, "b": -2.0, ("wood", "oak"): 0.25}, at=0.5)
+    >>> split = dt.Oblique({"a": 1.0, "b": -2.0, ("wood", "oak"): 0.25}, at=0.5)
     >>> split.describe(0)
     'a - 2 * b + 0.25 * [wood = oak] <= 0.5'
     """
@@ -211,7 +211,7 @@ class Linear(LinearForm):
     Keys are as in `Oblique`. `bounds` gives a key the `(low, high)` that its input is clipped to,
     and `fill` the number that stands in for a gap. Without one, a gap makes the answer NaN.
 
-    >>> model = Linear({"a": 3.0}, intercept=1.0, bounds={"a": (0, 10)}, fill={"a": 5})
+    >>> model = dt.Linear({"a": 3.0}, intercept=1.0, bounds={"a": (0, 10)}, fill={"a": 5})
     >>> model.predict({"a": np.array([2, 1000, np.nan])}).tolist(), model.describe()
     ([7.0, 31.0, 16.0], '1 + 3 * a')
     """

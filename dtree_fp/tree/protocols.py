@@ -45,8 +45,7 @@ class Split(Protocol):
 class LeafModel(Protocol):
     """An answer that is a function of the row: any hashable value with these members.
 
-    >>> from dtree_fp.tree.linear import Linear
-    >>> dt.predict_one(dt.Leaf(Linear({"age": 2.0}, intercept=1.0)), {"age": 3})
+    >>> dt.predict_one(dt.Leaf(dt.Linear({"age": 2.0}, intercept=1.0)), {"age": 3})
     7.0
     """
 
