@@ -12,6 +12,9 @@ from .builders.grow import grow as grow
 from .builders.inspection import rows_at as rows_at
 from .builders.inspection import score_cuts as score_cuts
 from .builders.inspection import score_features as score_features
+from .builders.linear_leaves import linear_leaves as linear_leaves
+from .builders.linear_splits import linear_splits as linear_splits
+from .builders.oblique import oblique as oblique
 from .builders.options import GrowOptions as GrowOptions
 from .builders.partition import partition as partition
 from .builders.refit import refit as refit
@@ -55,6 +58,7 @@ from .recipes.c45 import c45 as c45
 from .recipes.c45_selection import c45_selection as c45_selection
 from .recipes.cart import cart as cart
 from .recipes.id3 import id3 as id3
+from .recipes.model_tree import model_tree as model_tree
 from .records.dataset import Dataset as Dataset
 from .records.files.readers import read as read
 from .records.files.readers import read_csv as read_csv
