@@ -75,6 +75,7 @@ def test_version_2_keeps_class_weights_and_notation():
     tree = dt.load(VERSION_2)
     assert tree.schema.class_weight == (1, 2.5)
     assert tree.schema.notation == Notation(",", ("-", "k.A."), "%d.%m.%Y")
+    assert tree.schema.missing == "fractional"
     assert dt.to_json(tree) == VERSION_2.read_text(encoding="utf-8")
     older = dt.load(VERSION_1).schema
     assert older == attrs.evolve(tree.schema, class_weight=None, notation=Notation())
@@ -175,6 +176,7 @@ def test_what_cannot_be_read_back_is_not_written():
         ('"version": 2', '"version": 2, "version": 2', "repeats a key"),
         ("[1.0, 2.5]", "[1.0]", "Class weights"),
         ("[1.0, 2.5]", "[1.0, -2.5]", "Class weights"),
+        ('"fractional"', '"guess"', "no policy"),
         ('"decimal": ","', '"decimal": ";"', "a point, a comma or null"),
         ('["-", "k.A."]', '"-"', "list of text"),
         ('"dtree_fp.tree"', '"other"', "no saved tree"),

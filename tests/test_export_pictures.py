@@ -98,7 +98,7 @@ def test_what_is_cut_off_is_counted():
 
 
 def test_a_long_list_of_categories_wraps():
-    trades = [f"trade number {number}" for number in range(25)]
+    trades = [f"trade and craft {number}" for number in range(25)]
     tree = stump(dt.Subset("job", trades, ["none"]))
     lines = [text for text in texts(dt.to_svg(tree)) if "trade" in text]
     assert " ".join(lines) == f"in {{{', '.join(trades)}}}"

@@ -15,7 +15,7 @@ import dtree_fp as dt
 from dtree_fp._engine.growth.thresholds import midpoint
 from dtree_fp._support.formatting import percent
 from dtree_fp._support.tabular import Tabular
-from dtree_fp.display.wording import cut_text
+from dtree_fp.tree.splits import in_full
 from tests.export_support import chain, melons, stump, with_peak_memory
 from tests.strategies import trees
 
@@ -43,7 +43,7 @@ def cut_between(low, high):
     ],
 )
 def test_midpoints_lose_their_noise_and_nothing_else(low, high, text):
-    assert cut_text(cut_between(low, high)) == text
+    assert in_full(cut_between(low, high)) == text
 
 
 def test_midpoints_of_decimals_are_decimals():

@@ -1,23 +1,27 @@
 """What a picture of a tree shows, whatever draws it: the boxes, their words and their colours."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple, TypeAlias
+from numbers import Real
+from typing import Literal, NamedTuple, TypeAlias
 
 import attrs
 from toolz import concat
 
 from dtree_fp._support import check_whole
-from dtree_fp._support.formatting import counted, plain
+from dtree_fp._support.formatting import counted
 from dtree_fp.display.branches import EVERYTHING, Reach, branches, missing_notes
-from dtree_fp.display.conditions import comparison, describe
+from dtree_fp.display.conditions import comparison, describe, heading
 from dtree_fp.display.explanations import Explanation, Row, explain
-from dtree_fp.display.placement import wrapped
+from dtree_fp.display.placement import shortened, wrapped
 from dtree_fp.display.text import hidden_text
-from dtree_fp.display.wording import confidence, evidence_text, is_weighted, spread_of, value_text
+from dtree_fp.display.wording import evidence_for, evidence_text, is_weighted, spread_of, value_text
 from dtree_fp.tree.nodes import Node, Tree, check_tree
-from dtree_fp.tree.routing import class_shares, classes
+from dtree_fp.tree.protocols import is_model
+from dtree_fp.tree.routing import class_shares
 from dtree_fp.tree.walks import top_down
+from dtree_fp.tree.whole_schema import classes
 
 Depth: TypeAlias = int | Literal["auto"] | None
 _Way: TypeAlias = dict[int, "_Way"]  # the branches that a row takes, and its way from each
@@ -39,6 +43,7 @@ OTHER, INK, FAINT, LINE, ACCENT = "#c4c8cc", "#1b1f23", "#555d66", "#8b939c", "#
 
 _AUTO_ENDS, _AUTO_LEVELS, _AUTO_BRANCHES = 20, 10, 19
 _MOST_DRAWN, _MOST_IN_TIP = 50, 500  # categories on a branch
+_MOST_TITLE_LINES = 12
 
 
 @attrs.frozen(weakref_slot=False)
@@ -49,9 +54,17 @@ class Box:
     parent: int  # its position among the boxes; -1 for the root
     edge: tuple[str, ...]  # the lines on the branch that leads to it
     tip: str  # the condition in full
-    lines: tuple[str, ...]
+    title: str
+    notes: tuple[str, ...]  # the lines under the title
     is_open: bool  # its children are drawn
     on_path: bool
+
+    def title_lines(self, ems: float) -> list[str]:
+        """The title, wrapped if it is a long list or sum, and else shortened to a width."""
+        lines = wrapped(self.title, ems)
+        if len(lines) > _MOST_TITLE_LINES:
+            return [*lines[: _MOST_TITLE_LINES - 1], "…"]
+        return lines if len(lines) > 1 else [shortened(self.title, ems)]
 
 
 class _Place(NamedTuple):
@@ -101,10 +114,9 @@ def boxes_of(tree: Tree, max_depth: Depth, row: Row | None, missing: bool) -> li
     for place in top_down(_Place(tree, 0, way=_way_of(story) if story else None), below):
         part, opened, parent = place.tree, is_open(place), ancestors[place.level]
         ancestors[place.level + 1 :] = [len(boxes)]
-        lines, tip = (
-            (_lines(part, opened, spread, weighted), place.tip) if part else ((place.tip,), "")
-        )
-        boxes.append(Box(part, parent, place.edge, tip, lines, opened, place.way is not None))
+        title, *notes = _lines(part, opened, spread, weighted) if part else (place.tip,)
+        tip, on_path = place.tip if part else "", place.way is not None
+        boxes.append(Box(part, parent, place.edge, tip, title, tuple(notes), opened, on_path))
     return boxes
 
 
@@ -134,11 +146,11 @@ def _fitting_depth(tree: Tree) -> int:
 def _lines(part: Tree, is_open: bool, spread: float, weighted: bool) -> tuple[str, ...]:
     answer, rows = value_text(part.value, spread), part.stats.rows if part.stats else None
     if isinstance(part, Node) and is_open:
-        title, evidence = plain(part.split.feature), evidence_text(rows, None)
-        if evidence and part.schema and not part.schema.classes:
+        title, evidence = heading(part.split)[0], evidence_text(rows, None)
+        if evidence and part.schema and not (part.schema.classes or is_model(part.value)):
             evidence += f": {answer}"
     else:
-        title, evidence = answer, evidence_text(rows, confidence(part), weighted)
+        title, evidence = answer, evidence_for(part, weighted)
     hidden = hidden_text(part) if isinstance(part, Node) and not is_open else ""
     return tuple(line for line in (title, evidence, hidden) if line)
 
@@ -155,9 +167,9 @@ class Palette:
     def bar(self, part: Tree) -> list[tuple[str, float]]:
         """Colours and their shares of a bar: the classes, or how far up the scale a number is."""
         if not self.labels:
-            place = self._place(part.value)
+            place = self._place(part)
             return [] if place is None else [(self.colour(part), 0.04 + 0.96 * place)]
-        if part.children and not part.stats:
+        if part.children and not (part.stats or part.probabilities):
             return []
         shares = class_shares(part, tuple(self.colours))
         parts = [*zip(self.colours.values(), shares), (OTHER, 1 - sum(shares))]
@@ -168,24 +180,33 @@ class Palette:
 
     def colour(self, part: Tree) -> str:
         """The colour of a subtree's own answer."""
-        place = None if self.labels else self._place(part.value)
+        place = None if self.labels else self._place(part)
         if place is None:
             return self.colours.get(part.value, OTHER)
         return SCALE[min(int(place * len(SCALE)), len(SCALE) - 1)]
 
-    def _place(self, value: Any) -> float | None:
+    def _place(self, part: Tree) -> float | None:
+        value = _typical_number(part)
         span = self.high / 2 - self.low / 2  # halves cannot overflow
-        if not span or isinstance(value, tuple) or not self.low <= value <= self.high:
+        if not span or not self.low <= value <= self.high:
             return None
         return float((value / 2 - self.low / 2) / span)
+
+
+def _typical_number(part: Tree) -> float:
+    """A subtree's answer, or for a model the mean target of its rows; NaN if there is none."""
+    if is_model(part.value):
+        sums = part.sums
+        is_known = isinstance(sums.get("y"), float) and sums["weight"]
+        return float(sums["y"] / sums["weight"]) if is_known else math.nan
+    return float(part.value) if isinstance(part.value, Real) else math.nan
 
 
 def palette_of(tree: Tree, boxes: list[Box]) -> Palette:
     labels = classes(tree)
     parts = [(box.tree, box.is_open) for box in boxes if box.tree]
     if not labels:
-        numbers = [p.value for p, _ in parts if not isinstance(p.value, tuple)]
-        finite = [float(number) for number in numbers if abs(number) < float("inf")]
+        finite = list(filter(math.isfinite, (_typical_number(part) for part, _ in parts)))
         return Palette((), {}, min(finite, default=0.0), max(finite, default=0.0))
     # No larger set of colours can be told apart, so they go to the answers that cover most rows.
     weights: Counter[Hashable] = Counter(dict.fromkeys(labels, 0))

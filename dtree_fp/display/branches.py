@@ -18,6 +18,7 @@ from dtree_fp.display.conditions import (
     split_conditions,
     takes_missing,
 )
+from dtree_fp.display.inputs import fill_notes, fills_every_gap
 from dtree_fp.tree.nodes import Node, Tree
 from dtree_fp.tree.splits import Shares, Subset, Surrogates, Threshold
 
@@ -58,7 +59,7 @@ def branches(node: Node, reach: Reach) -> list[Branch]:
         values = arriving.among(condition.values)
         if isinstance(node.split, Subset) and takes_missing(node, index):
             # A category that neither side lists goes where missing values do.
-            onward = arriving.without(node.split.left if index else node.split.right)
+            onward = arriving.without(node.split.groups[1 - index])
         else:
             onward = Categories(frozenset(values))
         shown = attrs.evolve(condition, values=values)
@@ -68,8 +69,11 @@ def branches(node: Node, reach: Reach) -> list[Branch]:
 
 def missing_notes(node: Node, child: int, reach: Reach) -> list[str]:
     """What a branch gets of the missing values, where that is not simply all or none."""
-    if sole_route(node) is not None:
-        return []
+    has_route = sole_route(node) is None and not fills_every_gap(node.split)
+    return fill_notes(node.split) + (_route_notes(node, child, reach) if has_route else [])
+
+
+def _route_notes(node: Node, child: int, reach: Reach) -> list[str]:
     match node.missing:
         case Shares(shares) if shares[child] > 0:
             return [f"{percent(shares[child])} of missing"]

@@ -6,10 +6,18 @@ from typing import Literal, TypeAlias
 import attrs
 
 from dtree_fp._support.formatting import plain
-from dtree_fp.display.conditions import can_answer, sole_route
-from dtree_fp.display.wording import cut_text
+from dtree_fp.display.conditions import (
+    can_answer,
+    comparison,
+    heading,
+    sole_route,
+    split_conditions,
+)
+from dtree_fp.display.wording import bracketed, confidence, evidence_text, share_wording, value_text
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree
-from dtree_fp.tree.splits import Multiway, Shares, Split, Subset, Surrogates, Threshold
+from dtree_fp.tree.protocols import Split
+from dtree_fp.tree.routing import own_shares
+from dtree_fp.tree.splits import Multiway, Shares, Subset, Surrogates, Threshold, in_full, is_plain
 from dtree_fp.tree.walks import TreePath, top_down
 
 ChangeKind: TypeAlias = Literal["split", "answer", "missing"]
@@ -25,22 +33,39 @@ class Change:
     after: Tree = attrs.field(repr=False)
 
     def __str__(self) -> str:
-        return f"{self.path} {self.kind}: {self._side(self.before)} -> {self._side(self.after)}"
+        before, after = self._side(self.before), self._side(self.after)
+        if before == after:  # they differ in what their short forms leave out
+            before, after = self._in_detail(self.before), self._in_detail(self.after)
+        return f"{self.path} {self.kind}: {before} -> {after}"
 
     def _side(self, tree: Tree) -> str:
         if isinstance(tree, Leaf) or self.kind == "answer":
-            return plain(tree.value)
-        if self.kind == "missing":
-            return repr(tree.missing)
-        name = plain(tree.split.feature)
-        match tree.split:
-            case Threshold(_, at):
-                return f"split on {name} at {cut_text(at)}"
-            case Subset(_, left, right):
-                return f"split on {name} into {left} and {right}"
-            case Multiway(_, values):
-                return f"split on {name} into {values}"
-        return f"split {tree.split!r}"
+            return _answer_text(tree)
+        return repr(tree.missing) if self.kind == "missing" else _split_text(tree.split)
+
+    def _in_detail(self, tree: Tree) -> str:
+        if isinstance(tree, Node) and self.kind != "answer":
+            return plain(repr(tree.split if self.kind == "split" else tree.missing))
+        return plain(repr(tree.value)) + bracketed(", ".join(map(str, tree.probabilities or ())))
+
+
+def _answer_text(tree: Tree) -> str:
+    text = plain(tree.value) if isinstance(tree.value, float) else value_text(tree.value)
+    share = confidence(tree) if tree.probabilities else None
+    return text + bracketed(evidence_text(None, share, share_wording(tree, weighted=False)))
+
+
+def _split_text(split: Split) -> str:
+    start = f"split on {heading(split)[0]}"
+    if not is_plain(split):
+        return f"{start} into {' | '.join(map(comparison, split_conditions(split)))}"
+    match split:
+        case Threshold(_, at):
+            return f"{start} at {in_full(at)}"
+        case Subset(_, left, right):
+            return f"{start} into {left} and {right}"
+        case Multiway(_, values):
+            return f"{start} into {values}"
 
 
 def diff(before: Tree, after: Tree) -> tuple[Change, ...]:
@@ -89,17 +114,23 @@ def _differences(one: Tree, two: Tree) -> Iterator[ChangeKind]:
     if one is two:
         return
     if isinstance(one, Leaf) and isinstance(two, Leaf):
-        if one.value != two.value:
+        if _answers_differ(one, two):
             yield "answer"
     elif (
         isinstance(one, Node) and isinstance(two, Node) and (order := _matching_branches(one, two))
     ):
         if _route(one, list(range(len(order)))) != _route(two, order):
             yield "missing"
-        if one.value != two.value and can_answer(one) and can_answer(two):
+        if _answers_differ(one, two) and can_answer(one) and can_answer(two):
             yield "answer"
     else:
         yield "split"
+
+
+def _answers_differ(one: Tree, two: Tree) -> bool:
+    """Probabilities that were set, as by shrinking, are part of an answer."""
+    are_set = bool(one.probabilities or two.probabilities)
+    return bool(one.value != two.value) or (are_set and own_shares(one) != own_shares(two))
 
 
 def _matching_branches(one: Tree, two: Tree) -> list[int]:
@@ -112,14 +143,12 @@ def _matching_branches(one: Tree, two: Tree) -> list[int]:
 
 def _branches(split: Split) -> dict[Hashable, int]:
     """Each branch's index, under a key that does not depend on the order of categories."""
-    keys: list[Hashable]
-    if isinstance(split, Threshold):
-        keys = [(split.at, 0), (split.at, 1)]
-    elif isinstance(split, Subset):
-        keys = [frozenset(split.left) or 0, frozenset(split.right) or 1]
-    else:
-        keys = list(split.values)
-    return {(type(split), split.feature, key): index for index, key in enumerate(keys)}
+    if not is_plain(split) or isinstance(split, Threshold):
+        return {(split, index): index for index in range(split.branches)}
+    return {
+        (type(split), split.feature, frozenset(group) or index): index
+        for index, group in enumerate(split.groups)
+    }
 
 
 def _route(node: Node, order: list[int]) -> object:

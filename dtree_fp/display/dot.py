@@ -5,6 +5,8 @@ from dtree_fp.display.explanations import Row
 from dtree_fp.display.placement import shortened
 from dtree_fp.tree.nodes import Tree
 
+_WIDEST_LINE = 60  # in ems
+
 
 def to_dot(
     tree: Tree, *, max_depth: Depth = None, row: Row | None = None, missing: bool = False
@@ -33,7 +35,7 @@ def to_dot(
         is_leaf = box.tree and not box.tree.children
         style = "filled" if box.is_open else "filled,rounded" + ("" if is_leaf else ",dashed")
         mark = f', color="{ACCENT}", penwidth=3' if box.on_path else ""
-        label = _quoted(*box.lines)
+        label = _quoted(*box.title_lines(_WIDEST_LINE), *box.notes)
         lines.append(f'  {index} [label={label}, fillcolor="{fill}", style="{style}"{mark}];')
         if box.parent >= 0:
             label = _quoted(*(f" {line}" for line in box.edge))
@@ -44,4 +46,6 @@ def to_dot(
 def _quoted(*lines: str) -> str:
     """Graphviz reads backslash codes and HTML entities even inside quotes."""
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(shortened(line, 60).translate(escapes) for line in lines) + '"'
+    return (
+        '"' + "\\n".join(shortened(line, _WIDEST_LINE).translate(escapes) for line in lines) + '"'
+    )

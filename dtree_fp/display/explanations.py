@@ -1,18 +1,38 @@
 """Why one row gets its answer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 import attrs
 
 from dtree_fp._support.formatting import percent, plain
 from dtree_fp.display.branches import EVERYTHING, Reach, branches, narrowed
-from dtree_fp.display.conditions import Condition, Interval, describe, split_conditions
-from dtree_fp.display.wording import answer_text, is_weighted, spread_of, value_text
+from dtree_fp.display.conditions import (
+    Condition,
+    Interval,
+    OnBranch,
+    describe,
+    is_only_missing,
+    split_conditions,
+)
+from dtree_fp.display.inputs import cell_text, inputs_text
+from dtree_fp.display.wording import bracketed, evidence_for, is_weighted, spread_of, value_text
+from dtree_fp.records.matching import feature_readers
+from dtree_fp.records.reading import cell_in
 from dtree_fp.tree.nodes import Node, Tree, check_tree
-from dtree_fp.tree.routing import How, Turn, cells_for, mixed_answer, mixed_shares, turn_at
+from dtree_fp.tree.protocols import LeafModel, is_model
+from dtree_fp.tree.routing import (
+    How,
+    Turn,
+    cells_for,
+    mixed_answer,
+    mixed_shares,
+    own_answer,
+    turn_at,
+)
+from dtree_fp.tree.splits import is_plain
 from dtree_fp.tree.walks import TreePath
-from dtree_fp.tree.whole_schema import classes
+from dtree_fp.tree.whole_schema import classes, schema_of
 
 Row: TypeAlias = Any  # whatever `predict_one` takes
 
@@ -24,7 +44,8 @@ class BranchTaken:
     `how` is "test" if the row's `value` meets the `condition`. Otherwise the value was missing
     or a category that the split does not list, and the row took the "default" branch, followed a
     "surrogate" whose `stand_in` condition it meets, or was "shared" between branches.
-    `share` is how much of the whole row came this way.
+    `share` is how much of the whole row came this way. For an oblique split or a user's own,
+    `value` is a tuple with an entry for each of the split's features.
     """
 
     path: TreePath
@@ -35,33 +56,47 @@ class BranchTaken:
     stand_in: Condition | None = None
 
     def __str__(self) -> str:
+        test = describe(self.condition)
+        if isinstance(self.condition, OnBranch):
+            found = inputs_text(self.condition.split, self.value)
+        elif self.how == "test":
+            found = f"it is {cell_text(self.value)}" if isinstance(self.condition, Interval) else ""
+        else:
+            found = _unknown(self.value)
         if self.how == "test":
-            if not isinstance(self.condition, Interval):
-                return describe(self.condition)
-            test = describe(self.condition)
-            return f"{test} (it is {plain(self.value).removesuffix('.0')})"
+            return test + bracketed(found)
         reason = {
             "default": "this is the default branch",
             "surrogate": f"{self.stand_in} stands in",
             "shared": f"{percent(self.share)} of the row goes this way",
         }[self.how]
-        return f"{describe(self.condition)} ({_unknown(self.value)}: {reason})"
+        return f"{test} ({found}: {reason})"
 
 
 @attrs.frozen
 class Landing:
-    """A subtree that gave its own answer: a leaf, or a node with no branch for the row's value."""
+    """A subtree that gave its own answer: a leaf, or a node with no branch for the row's `value`.
+
+    If the subtree holds a model, `answer` is its prediction from the row's `inputs`.
+    """
 
     path: TreePath
     tree: Tree = attrs.field(repr=False)
     share: float
     value: Any = None
+    answer: Any = None
+    inputs: tuple[Any, ...] = ()
 
     def text(self, spread: float, weighted: bool) -> str:
-        text = f"-> {answer_text(self.tree, spread, weighted)}"
-        if isinstance(self.tree, Node):
-            text += f", as {plain(self.tree.split.feature)} is {_unknown(self.value)}"
-        return text
+        tree = self.tree
+        text = f"-> {value_text(self.answer, spread)}{bracketed(evidence_for(tree, weighted))}"
+        if is_model(model := tree.value):
+            text += f", from {value_text(model)}{bracketed(inputs_text(model, self.inputs))}"
+        if not isinstance(tree, Node):
+            return text
+        if is_plain(tree.split):
+            return f"{text}, as {plain(tree.split.feature)} is {_unknown(self.value)}"
+        return f"{text}, as the split has no answer ({inputs_text(tree.split, self.value)})"
 
 
 @attrs.frozen
@@ -87,9 +122,11 @@ class Explanation:
             else:
                 lines.append("  " * indents[level] + event.text(self._spread, self._weighted))
         if len(self.landings) > 1:
-            odds = ", ".join(f"{plain(c)} {percent(p)}" for c, p in self.probabilities if p > 0)
+            odds = ", ".join(
+                f"{value_text(c)} {percent(p)}" for c, p in self.probabilities if p > 0
+            )
             mixed = value_text(self.answer, self._spread)
-            lines.append(f"mixed: {mixed}" + (f" ({odds})" if odds else ""))
+            lines.append(f"mixed: {mixed}" + bracketed(odds))
         return "\n".join(lines)
 
 
@@ -116,7 +153,9 @@ def explain(tree: Tree, row: Row) -> Explanation:
         if isinstance(part, Node) and (turn := turn_at(part, tree, cells)).ways:
             pending += reversed(list(_onward(part, reach, turn, path, share)))
         else:
-            ends.append(Landing(path, part, share, turn.value if part.children else None))
+            value, answer = turn.value if part.children else None, own_answer(part, tree, cells)
+            inputs = _inputs(part.value, tree, cells) if is_model(part.value) else ()
+            ends.append(Landing(path, part, share, value, answer, inputs))
     labels, landed = classes(tree), [(end.tree, end.share) for end in ends]
     return Explanation(
         mixed_answer(tree, landed, cells),
@@ -136,10 +175,15 @@ def _onward(
         condition, stand_in = found[index].condition, None
         if surrogate := turn.surrogate:
             stand_in = narrowed(split_conditions(surrogate.split)[index ^ surrogate.flipped], reach)
-        only_missing = turn.value is None and getattr(condition, "values", None) == ()
+        only_missing = turn.value is None and is_only_missing(condition)
         how = "test" if only_missing and turn.how == "default" else turn.how
         step = BranchTaken((*path, index), condition, turn.value, how, share * part, stand_in)
         yield found[index].child, found[index].reach, step
+
+
+def _inputs(model: LeafModel, tree: Tree, cells: Mapping[Any, Any]) -> tuple[Any, ...]:
+    reader = feature_readers(schema_of(tree))
+    return tuple(reader(name)(cell_in(cells, name)) for name in model.features)
 
 
 def _unknown(value: Any) -> str:

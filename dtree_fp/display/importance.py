@@ -10,8 +10,8 @@ from toolz import partition_all
 from dtree_fp._support import Array
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import schema_of
 from dtree_fp.tree.walks import fold
+from dtree_fp.tree.whole_schema import schema_of
 
 _BATCH_CELLS = 1 << 18  # class shares held at a time
 
@@ -24,6 +24,7 @@ def importances(
     A tree does not remember its criterion. For classes the measure is Gini's, or `impurity`, a
     function of `p[class, node]` as `decrease` takes. For numbers it is the nodes' risk, which is
     the squared error unless the statistic has its own. Splits written by hand count for nothing.
+    A split on several features gives each an equal part, and leaf models give theirs none.
 
     >>> shares = dt.importances(dt.id3(melons))
     >>> max(shares, key=shares.get), round(shares["纹理"], 3), shares["敲声"]
@@ -46,7 +47,8 @@ def importances(
         gain = own - sum(below)  # NaN beside a part that has no statistics
         # A split that gains nothing must not be blown up from rounding noise to 100%.
         if gain > 1e-12 * abs(own):
-            gains[node.split.feature] += gain
+            for name in node.split.features:
+                gains[name] += gain / len(node.split.features)
         return own
 
     fold(tree, lambda _: costs.pop(), credit)

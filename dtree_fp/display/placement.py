@@ -14,6 +14,8 @@ _EMS = {
     **dict.fromkeys('frt()[]{}-/\\"', 0.41),
 }
 _WIDEST_ITEM, _NARROWEST_LIST = 32, 14  # in ems
+# After a comma; or before a sign, "and" or "or", unless that is part of a category in brackets.
+_BETWEEN_ITEMS = re.compile(r"(?<=, )|(?<= )(?=(?:[-+]|and|or) )(?![^\[{]{0,200}[]}])")
 
 
 @lru_cache(maxsize=4096)
@@ -39,11 +41,11 @@ def shortened(text: str, ems: float = 20) -> str:
     return f"{text[:keep]}…{text[-keep:]}"
 
 
-def wrapped(text: str) -> list[str]:
-    """A list in lines that break after its commas. A longer list gets longer lines too."""
-    items = [shortened(item, _WIDEST_ITEM) for item in re.split("(?<=, )", text)]
+def wrapped(text: str, ems: float = math.inf) -> list[str]:
+    """A list or a sum, broken between its items. A longer one gets longer lines, up to `ems`."""
+    items = [shortened(item, _WIDEST_ITEM) for item in _BETWEEN_ITEMS.split(text)]
     widths = [text_width(item, 1) for item in items]
-    room = max(_NARROWEST_LIST, 1.5 * math.sqrt(sum(widths)))
+    room = min(max(_NARROWEST_LIST, 1.5 * math.sqrt(sum(widths))), ems)
     lines, used = [""], 0.0
     for item, width in zip(items, widths):
         if used and used + width > room:

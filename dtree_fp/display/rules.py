@@ -7,8 +7,27 @@ from typing import Any, NamedTuple
 import attrs
 
 from dtree_fp._support.tabular import Tabular
-from dtree_fp.display.conditions import Condition, OneOf, both, conditions, describe, takes_missing
-from dtree_fp.display.wording import confidence, evidence_text, is_weighted, spread_of, value_text
+from dtree_fp.display.conditions import (
+    Condition,
+    OnBranch,
+    both,
+    conditions,
+    describe,
+    is_only_missing,
+    mentions_missing,
+    subject,
+    takes_missing,
+)
+from dtree_fp.display.wording import (
+    ROW_SHARE,
+    bracketed,
+    confidence,
+    evidence_text,
+    is_weighted,
+    share_wording,
+    spread_of,
+    value_text,
+)
 from dtree_fp.tree.nodes import Leaf, Tree, check_tree
 from dtree_fp.tree.walks import TreePath, top_down
 
@@ -18,8 +37,8 @@ class Rule:
     """If all the `conditions` hold, the answer is `value`.
 
     `rows` counts the training rows that reached the leaf at `path`, `support` is their share of
-    the tree's weight, and `confidence` is the share of their weight that has the label. Each is
-    None where the tree does not know it.
+    the tree's weight, and `confidence` is the leaf's probability for its label. Each is None
+    where the tree does not know it.
     """
 
     conditions: tuple[Condition, ...]
@@ -29,13 +48,12 @@ class Rule:
     support: float | None = None
     confidence: float | None = None
     _spread: float = attrs.field(default=0.0, repr=False, eq=False)
-    _weighted: bool = attrs.field(default=False, repr=False, eq=False)
+    _share_wording: str = attrs.field(default=ROW_SHARE, repr=False, eq=False)
 
     def __str__(self) -> str:
         start = f"if {_conjunction(self.conditions)} then" if self.conditions else "always"
-        evidence = evidence_text(self.rows, self.confidence, self._weighted)
-        end = f" ({evidence})" if evidence else ""
-        return f"{start} {value_text(self.value, self._spread)}{end}"
+        evidence = evidence_text(self.rows, self.confidence, self._share_wording)
+        return f"{start} {value_text(self.value, self._spread)}{bracketed(evidence)}"
 
 
 class Rules(Tabular, tuple[Rule, ...]):
@@ -57,11 +75,14 @@ class Rules(Tabular, tuple[Rule, ...]):
 
 
 def _conjunction(tests: tuple[Condition, ...]) -> str:
+    return " and ".join(map(_clause, tests))
+
+
+def _clause(test: Condition) -> str:
     """A rule stands alone, so it lists every category."""
-    texts = ((describe(test, missing=True, most=sys.maxsize), test) for test in tests)
-    return " and ".join(
-        f"({text})" if test.missing and not _only_missing(test) else text for text, test in texts
-    )
+    text = describe(test, missing=True, most=sys.maxsize)
+    has_or = " or " in text if isinstance(test, OnBranch) else mentions_missing(test)
+    return f"({text})" if has_or else text
 
 
 def to_rules(tree: Tree, *, missing: bool = False) -> Rules:
@@ -89,7 +110,7 @@ def to_rules(tree: Tree, *, missing: bool = False) -> Rules:
             support=stats.weight / total if stats and total else None,
             confidence=confidence(leaf),
             spread=spread,
-            weighted=weighted,
+            share_wording=share_wording(leaf, weighted),
         )
 
     descents = top_down(_Descent(tree, (), {}), _onward)
@@ -99,7 +120,7 @@ def to_rules(tree: Tree, *, missing: bool = False) -> Rules:
 class _Descent(NamedTuple):
     tree: Tree
     path: TreePath
-    met: dict[str, Condition]  # on the way here, for each feature
+    met: dict[object, Condition]  # on the way here, for each subject
 
 
 def _onward(descent: _Descent) -> Iterator[_Descent]:
@@ -107,17 +128,13 @@ def _onward(descent: _Descent) -> Iterator[_Descent]:
     if isinstance(node, Leaf):
         return
     for index, (condition, child) in enumerate(zip(conditions(node), node.children)):
-        name = condition.feature
+        about = subject(condition)
         new = attrs.evolve(condition, missing=takes_missing(node, index))
-        merged = both(met[name], new) if name in met else new
-        yield _Descent(child, (*path, index), {**met, name: merged})
-
-
-def _only_missing(condition: Condition) -> bool:
-    return isinstance(condition, OneOf) and not condition.values
+        merged = both(met[about], new) if about in met else new
+        yield _Descent(child, (*path, index), {**met, about: merged})
 
 
 def _without_missing(condition: Condition) -> Condition:
-    if condition.missing and not _only_missing(condition):
+    if condition.missing and not is_only_missing(condition):
         return attrs.evolve(condition, missing=False)
     return condition

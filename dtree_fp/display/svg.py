@@ -27,6 +27,7 @@ from dtree_fp.tree.nodes import Tree
 
 _FONTS = "Helvetica, Arial, 'Liberation Sans', 'Noto Sans CJK SC', sans-serif"
 _TITLE, _SMALL = 13, 11  # font sizes
+_WIDEST_TITLE = 20  # in ems
 _BOLD = 1.07  # how much wider bold text is
 _MARGIN, _GAP, _PAD, _ROW, _BAR = 8, 10, 8, 15, 8
 _PILL_ROW, _STEM = 13, 10  # a line on a branch, and the bare edge above and below those lines
@@ -48,7 +49,7 @@ def to_svg(
     palette = palette_of(tree, boxes)
     bars = [palette.bar(box.tree) if box.tree else [] for box in boxes]
     widths = [_box_width(box) for box in boxes]
-    heights = [_ROW * len(b.lines) + 10 + (_BAR + 4) * bool(bar) for b, bar in zip(boxes, bars)]
+    heights = [_box_height(box) + (_BAR + 4) * bool(bar) for box, bar in zip(boxes, bars)]
     spans = [max(width, _pill_width(box.edge)) for box, width in zip(boxes, widths)]
     xs = centres([box.parent for box in boxes], spans, _GAP)
     width = max(x + span / 2 for x, span in zip(xs, spans))
@@ -97,9 +98,13 @@ def _levels(boxes: list[Box], heights: list[int], first: int) -> tuple[list[int]
 
 
 def _box_width(box: Box) -> float:
-    title, *rest = map(shortened, box.lines)
-    widths = [text_width(title, _TITLE * _BOLD), *(text_width(line, _SMALL) for line in rest)]
+    widths = [text_width(line, _TITLE * _BOLD) for line in box.title_lines(_WIDEST_TITLE)]
+    widths += [text_width(shortened(line), _SMALL) for line in box.notes]
     return max(*widths, 40) + 2 * _PAD
+
+
+def _box_height(box: Box) -> int:
+    return _ROW * (len(box.title_lines(_WIDEST_TITLE)) + len(box.notes)) + 10
 
 
 def _pill_width(edge: tuple[str, ...]) -> float:
@@ -143,7 +148,7 @@ def _box(
     width: float,
     height: int,
 ) -> Iterator[str]:
-    tip = "\n".join(line for line in (box.tip, *box.lines) if line)
+    tip = "\n".join(line for line in (box.tip, box.title, *box.notes) if line)
     yield f"<g><title>{_escaped(tip)}</title>"
     if box.edge:
         pill, tall = _pill_width(box.edge), _pill_height(box.edge)
@@ -156,9 +161,10 @@ def _box(
     if not box.is_open and (not box.tree or box.tree.children):
         outline += ' stroke-dasharray="4 3"'
     yield _rect(x - width / 2, y, width, height, palette.fill(box), outline)
-    title, *rest = map(shortened, box.lines)
-    yield _text(x, y + _ROW + 2, title, f'font-size="{_TITLE}" font-weight="bold"')
-    y += _ROW + 2
+    y += 2
+    for line in box.title_lines(_WIDEST_TITLE):
+        y += _ROW
+        yield _text(x, y, line, f'font-size="{_TITLE}" font-weight="bold"')
     if bar:
         left, length = x - width / 2 + _PAD, width - 2 * _PAD
         if not palette.labels:
@@ -167,7 +173,7 @@ def _box(
             yield _rect(left, y + 6, length * share, _BAR, colour)
             left += length * share
         y += _BAR + 4
-    for number, line in enumerate(rest, 1):
+    for number, line in enumerate(map(shortened, box.notes), 1):
         yield _text(x, y + _ROW * number, line, f'fill="{FAINT}"')
     yield "</g>"
 
@@ -175,7 +181,9 @@ def _box(
 def _legend(tree: Tree, palette: Palette, room: float) -> tuple[list[str], float, int]:
     """The legend's shapes, its width, and the height that it takes from the top of the picture."""
     entries: list[tuple[tuple[str, ...], str]]
-    entries = [((colour,), shortened(plain(label))) for label, colour in palette.colours.items()]
+    entries = [
+        ((colour,), shortened(value_text(label))) for label, colour in palette.colours.items()
+    ]
     if others := len(palette.labels) - len(palette.colours):
         entries.append(((OTHER,), counted(others, "other class", "other classes")))
     if palette.low < palette.high:

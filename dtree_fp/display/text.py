@@ -34,9 +34,9 @@ def to_text(tree: Tree, *, max_depth: int | None = None, missing: bool = False) 
     """
     if max_depth is not None:
         check_whole("max_depth", max_depth, 0)
-    if isinstance(check_tree(tree), Leaf):
-        return answer_text(tree)
-    spread, weighted = spread_of(tree), is_weighted(tree)
+    spread, weighted = spread_of(check_tree(tree)), is_weighted(tree)
+    if isinstance(tree, Leaf):
+        return answer_text(tree, spread, weighted)
     title = plain(tree.schema.target.name) if tree.schema else "tree"
     if tree.stats and max_depth != 0:
         title += f" ({counted(tree.stats.rows, 'row')})"

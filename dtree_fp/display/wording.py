@@ -1,29 +1,40 @@
-"""How names, categories, thresholds and answers are written for people."""
+"""How answers, and the evidence for them, are written for people."""
 
 import math
 from collections.abc import Hashable
-from datetime import date
+from numbers import Real
 
 from dtree_fp._support import remembered
 from dtree_fp._support.formatting import amount, counted, percent, plain
 from dtree_fp.tree.nodes import Tree, subtrees
+from dtree_fp.tree.protocols import is_model
 from dtree_fp.tree.routing import class_shares
 
+ROW_SHARE = "{}"
+_MOST_OUTPUTS, _FIRST_OUTPUTS = 10, 4  # a longer tuple shows only its first few and its last
+_LONGEST_OBJECT = 80  # characters, for an answer that does not say how it prints
 
-def cut_text(at: float | date) -> str:
-    """A threshold in full, so that what is printed is true of the number printed."""
-    return str(at) if isinstance(at, date) else repr(at + 0.0).removesuffix(".0")
 
-
-def value_text(value: Hashable, spread: float = 0.0) -> str:
+def value_text(value: object, spread: float = 0.0) -> str:
     """An answer. A number keeps enough digits to show differences as small as `spread`."""
-    if isinstance(value, tuple):
-        return f"({', '.join(value_text(part, spread) for part in value)})"
+    if callable(describe := getattr(value, "describe", None)):
+        return plain(describe())
+    if isinstance(value, tuple) and not is_model(value):
+        return _tuple_text(value, spread)
     if not isinstance(value, float):
-        return plain(value)
+        text = plain(value)
+        is_whole = isinstance(value, str | Real) or len(text) <= _LONGEST_OBJECT
+        return text if is_whole else f"{text[: _LONGEST_OBJECT - 4]} ..."
     ratio = abs(value) / spread if spread else 0.0
     needed = math.ceil(math.log10(ratio)) + 2 if 1 < ratio < math.inf else 0
     return amount(value, min(max(6, needed), 17))
+
+
+def _tuple_text(parts: tuple[Hashable, ...], spread: float) -> str:
+    if len(parts) <= _MOST_OUTPUTS:
+        return f"({', '.join(value_text(part, spread) for part in parts)})"
+    first = ", ".join(value_text(part, spread) for part in parts[:_FIRST_OUTPUTS])
+    return f"({first}, ... {len(parts) - _FIRST_OUTPUTS - 1} more, {value_text(parts[-1], spread)})"
 
 
 def spread_of(tree: Tree) -> float:
@@ -33,8 +44,8 @@ def spread_of(tree: Tree) -> float:
 
 
 def confidence(tree: Tree) -> float | None:
-    """The share of a subtree's training weight that has its own label, where that is known."""
-    if tree.stats and tree.schema and tree.value in tree.schema.classes:
+    """A subtree's probability for its own label, where that is known."""
+    if (tree.stats or tree.probabilities) and tree.schema and tree.value in tree.schema.classes:
         return class_shares(tree, (tree.value,))[0]
     return None
 
@@ -51,18 +62,31 @@ def _shows_weights(part: Tree) -> bool:
     return bool(part.stats and not math.isclose(part.stats.rows, part.stats.weight))
 
 
-def evidence_text(rows: float | None, share: float | None, weighted: bool = False) -> str:
-    """Such as "5 rows, 80%". The share is left out where every row agrees."""
-    if rows is None:
-        return ""
-    agreed = "100%" if share is None else percent(share)
-    if agreed == "100%":
-        return counted(rows, "row")
-    return f"{counted(rows, 'row')}, {agreed}{' by weight' if weighted else ''}"
+def share_wording(tree: Tree, weighted: bool) -> str:
+    """What a subtree's `confidence` is, as a template. `weighted` is said of the whole tree."""
+    if tree.probabilities:
+        return "probability {}"
+    return "{} by weight" if weighted else ROW_SHARE
 
 
-def answer_text(tree: Tree, spread: float = 0.0, weighted: bool = False) -> str:
-    """A subtree's own answer, with the evidence for it. `weighted` is said of the whole tree."""
+def evidence_text(rows: float | None, share: float | None, wording: str = ROW_SHARE) -> str:
+    """Such as "5 rows, 80%". A share of 100% is left out."""
+    parts = [] if rows is None else [counted(rows, "row")]
+    if share is not None and percent(share) != "100%":
+        parts.append(wording.format(percent(share)))
+    return ", ".join(parts)
+
+
+def evidence_for(tree: Tree, weighted: bool) -> str:
     rows = tree.stats.rows if tree.stats else None
-    evidence = evidence_text(rows, confidence(tree), weighted or _shows_weights(tree))
-    return value_text(tree.value, spread) + (f" ({evidence})" if evidence else "")
+    return evidence_text(rows, confidence(tree), share_wording(tree, weighted))
+
+
+def bracketed(text: str) -> str:
+    """A remark to follow other text, if there is one."""
+    return f" ({text})" if text else ""
+
+
+def answer_text(tree: Tree, spread: float, weighted: bool) -> str:
+    """A subtree's own answer, with the evidence for it."""
+    return value_text(tree.value, spread) + bracketed(evidence_for(tree, weighted))

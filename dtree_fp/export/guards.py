@@ -12,13 +12,15 @@ import attrs
 from dtree_fp.display.conditions import (
     Condition,
     Interval,
+    OnBranch,
     OneOf,
     conditions,
     sole_route,
     split_conditions,
 )
 from dtree_fp.tree.nodes import Node, Tree, subtrees
-from dtree_fp.tree.splits import Multiway, Shares, Subset, Surrogates, Threshold
+from dtree_fp.tree.protocols import UNKNOWN
+from dtree_fp.tree.splits import Shares, Subset, Surrogates, Threshold, answers_unseen, is_plain
 from dtree_fp.tree.walks import as_leaf
 
 S = TypeVar("S")
@@ -57,26 +59,34 @@ def _fails(condition: Condition) -> Guard:
     return Guard(((condition, False),), True)
 
 
+def _no_branch(node: Node) -> tuple[Guard, Guard | None]:
+    """The guards of the rows that count as missing, and of unlisted categories that do not."""
+    split = node.split
+    if not is_plain(split):
+        return _holds(OnBranch(split, UNKNOWN)), None
+    is_gap = _holds(OneOf(split.feature, (), missing=True))
+    if isinstance(split, Threshold):
+        return is_gap, None
+    listed = split.reads[0].levels
+    if answers_unseen(split):
+        return is_gap, _fails(OneOf(split.feature, listed, missing=node.missing is not None))
+    return _fails(OneOf(split.feature, listed)), None
+
+
 def _guards(node: Node) -> tuple[list[Guard], Guard | None, Guard | None]:
     """The guards of the children, of the node's own answer, and of the fork."""
-    split, name, sole = node.split, node.split.feature, sole_route(node)
-    branches = conditions(node)
+    sole, branches = sole_route(node), conditions(node)
     guards = [_holds(condition) for condition in branches]
-    unknown, unlisted = _holds(OneOf(name, (), missing=True)), None
-    if isinstance(split, Subset):
-        unknown = _fails(OneOf(name, split.left + split.right))
-        if sole is not None:
-            guards[sole] = _fails(branches[1 - sole])
-    elif isinstance(split, Multiway):
-        listed = tuple(value for value in split.values if value is not None)
-        unlisted = _fails(OneOf(name, listed, missing=node.missing is not None))
+    unknown, unlisted = _no_branch(node)
+    if sole is not None and type(node.split) is Subset:  # unlisted categories go there too
+        guards[sole] = _fails(branches[1 - sole])
     if sole is not None:
         return guards, unlisted, None
     if isinstance(node.missing, Shares):
         return guards, unlisted, unknown
     if isinstance(node.missing, Surrogates):
         cases: list[tuple[Condition, int | None]] = list(zip(branches, (0, 1)))
-        cases += [(Interval(name), None)] if unlisted else []
+        cases += [(Interval(node.split.feature), None)] if unlisted else []
         for stand_in in node.missing.stand_ins:
             cases += zip(split_conditions(stand_in.split), (1, 0) if stand_in.flipped else (0, 1))
         guards = [
@@ -84,7 +94,7 @@ def _guards(node: Node) -> tuple[list[Guard], Guard | None, Guard | None]:
             for child in (0, 1)
         ]
         return guards, unlisted, None
-    return guards, unknown if isinstance(split, Threshold) else unlisted or unknown, None
+    return guards, unlisted or unknown, None
 
 
 def routing(node: Node) -> Routing:

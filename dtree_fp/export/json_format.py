@@ -7,22 +7,35 @@ from typing import Any
 
 from toolz import unique
 
+from dtree_fp.export.json_values import decode
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Tree
-from dtree_fp.tree.routing import schema_of
-from dtree_fp.tree.splits import Multiway, Subset, Threshold
+from dtree_fp.tree.whole_schema import schema_of
 
 FORMAT, VERSION = "dtree_fp.tree", 2
-SPLITS: dict[str, tuple[Any, tuple[str, ...]]] = {
-    "threshold": (Threshold, ("at",)),
-    "subset": (Subset, ("left", "right")),
-    "multiway": (Multiway, ("values",)),
-}
 
 
 def require(holds: bool, problem: str) -> None:
     if not holds:
         raise ValueError(problem)
+
+
+def fields_of(item: Any, /, **types: type) -> list[Any]:
+    """The values of an object that must have exactly these keys, of these types."""
+    if not isinstance(item, dict) or item.keys() != types.keys():
+        found = list(item) if isinstance(item, dict) else item
+        raise ValueError(f"expected an object with the keys {list(types)}, found {found!r:.80}")
+    for name, kind in types.items():
+        if kind is not object and type(item[name]) is not kind:
+            raise ValueError(f"{name!r} must be of type {kind.__name__}, not {item[name]!r:.60}")
+    return [item[name] for name in types]
+
+
+def numbers_in(items: Any) -> tuple[float, ...]:
+    numbers = decode(items)
+    if not (isinstance(numbers, tuple) and {*map(type, numbers)} <= {int, float}):
+        raise ValueError(f"expected a list of numbers, found {items!r:.60}")
+    return tuple(map(float, numbers))
 
 
 def _check_schema(schema: Schema) -> None:

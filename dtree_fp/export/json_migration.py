@@ -20,11 +20,13 @@ _NEW_IN_SCHEMAS = {
 }
 
 
-def schema_from_version_1(schema: Any) -> Any:
+def schema_from_version_1(schema: Any, policy: str | None) -> Any:
+    """`policy` is the one for missing values, as far as the nodes show it."""
+    added = _NEW_IN_SCHEMAS | {"missing": policy}
     match schema:
         case {"sums": ["y", *_], "target": {"levels": []}}:  # this name was how version 1 said so
-            return _NEW_IN_SCHEMAS | {"estimates_target": True} | schema
-    return _NEW_IN_SCHEMAS | schema if isinstance(schema, dict) else schema
+            return added | {"estimates_target": True} | schema
+    return added | schema if isinstance(schema, dict) else schema
 
 
 def node_from_version_1(node: Any) -> Any:
@@ -38,6 +40,9 @@ def _with_split(holder: Any) -> Any:
     match holder:
         case {"split": {"at": float(at)} as split}:
             return holder | {"split": split | {"at": _threshold(at)}}
+        case {"split": {"values": list(values)} as split}:  # an array was one category, no group
+            groups = [[value] if isinstance(value, list) else value for value in values]
+            return holder | {"split": split | {"values": groups}}
     return holder
 
 

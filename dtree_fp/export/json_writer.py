@@ -4,11 +4,12 @@ from typing import Any
 
 import attrs
 
-from dtree_fp.export.json_format import FORMAT, SPLITS, VERSION, check_usable, distinct_schemas
+from dtree_fp.export.json_format import FORMAT, VERSION, check_usable, distinct_schemas
+from dtree_fp.export.json_kinds import kinds_by_name, saves_itself, write_answer, write_split
 from dtree_fp.export.json_values import encode
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, subtrees
-from dtree_fp.tree.splits import Missing, Shares, Split, Surrogates
+from dtree_fp.tree.splits import Missing, Shares, Surrogates
 
 
 def to_json(tree: Tree) -> str:
@@ -22,19 +23,25 @@ def to_json(tree: Tree) -> str:
 
     parts = list(subtrees(tree))
     check_usable(tree, parts)  # never write what cannot be read
+    held = {type(part.value) for part in parts} | {
+        type(p.split) for p in parts if isinstance(p, Node)
+    }
+    kinds_by_name(filter(saves_itself, held))
     places = {schema: index for index, schema in enumerate(distinct_schemas(parts))}
     dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False, check_circular=False).encode
     lines = []
     finished: list[int] = []
     for index in reversed(range(len(parts))):
         part = parts[index]
-        entry = {"value": encode(part.value)}
+        entry = {"value": write_answer(part.value)}
         if isinstance(part, Node):
-            entry["split"] = _write_split(part.split)
+            entry["split"] = write_split(part.split)
             entry["children"] = [finished.pop() for _ in part.children]
             entry["missing"] = _write_missing(part.missing)
         if stats := part.stats:
             entry["stats"] = encode((stats.rows, stats.weight, stats.risk, *stats.sums))
+        if part.probabilities:
+            entry["probabilities"] = part.probabilities
         if part.schema:
             entry["schema"] = places[part.schema]
         finished.append(index)
@@ -46,18 +53,12 @@ def to_json(tree: Tree) -> str:
     return text.encode("utf-8", "backslashreplace").decode()  # escapes lone surrogates
 
 
-def _write_split(split: Split) -> dict[str, Any]:
-    kind = next(kind for kind, (made, _) in SPLITS.items() if isinstance(split, made))
-    own = {name: encode(getattr(split, name)) for name in SPLITS[kind][1]}
-    return {"kind": kind, "feature": split.feature, **own}
-
-
 def _write_missing(missing: Missing) -> Any:
     match missing:
         case Shares(shares):
             return {"shares": shares}
         case Surrogates(stand_ins, otherwise):
-            each = [{"split": _write_split(s.split), "flipped": bool(s.flipped)} for s in stand_ins]
+            each = [{"split": write_split(s.split), "flipped": bool(s.flipped)} for s in stand_ins]
             return {"surrogates": each, "otherwise": int(otherwise)}
     return missing
 
@@ -75,4 +76,5 @@ def _write_schema(schema: Schema) -> dict[str, Any]:
         "loss": encode(schema.loss),
         "class_weight": encode(schema.class_weight),
         "notation": attrs.asdict(schema.notation),
+        "missing": schema.missing,
     }

@@ -1,96 +1,24 @@
 """A tree as Python source that needs nothing installed."""
 
+import math
 from collections.abc import Iterator
 from datetime import date
 from typing import Any
 
-from dtree_fp.display.conditions import Condition, Interval, OneOf
+from dtree_fp.display.conditions import Condition, Interval, OnBranch, OneOf
+from dtree_fp.export import python_helpers as fixed
 from dtree_fp.export.copied_source import definitions_for
 from dtree_fp.export.guards import Guard, has_forks, routing, spell
 from dtree_fp.export.json_values import encode
+from dtree_fp.export.own_kinds import own_expression
 from dtree_fp.records import reading
 from dtree_fp.records.matching import reader_call
 from dtree_fp.records.schema import Schema
+from dtree_fp.tree.linear import Linear, Oblique, Term
 from dtree_fp.tree.nodes import Leaf, Tree, check_tree
-from dtree_fp.tree.routing import CLASS_TIE, own_shares
+from dtree_fp.tree.protocols import UNKNOWN, LeafModel, Split, is_model
+from dtree_fp.tree.routing import own_shares
 from dtree_fp.tree.whole_schema import schema_of
-
-_HEAD = '"""A decision tree. A row maps each feature to its value, or to None if missing."""\n'
-
-_VALUE = """
-def _value(row, name):
-    return _READERS[name](cell_in(row, name))
-"""
-
-_NUMBER = '''
-def _number(row, name):
-    """NaN if the value is missing, so that it fails every comparison."""
-    value = _value(row, name)
-    return float("nan") if value is None else value
-'''
-
-_MOMENT = """
-def _moment(row, name):
-    return as_datetime(_value(row, name))
-"""
-
-_LANDINGS = '''
-def _landings(row):
-    """Follow the tree once for each way through the splits that have no answer for the row."""
-    landed, pending = [], [[]]
-    while pending:
-        ways, passed, share = pending.pop(), 0, 1.0
-
-        def fork(*shares):
-            nonlocal passed, share
-            if passed == len(ways):
-                first, *others = [way for way, part in enumerate(shares) if part > 0]
-                pending.extend([*ways, way] for way in reversed(others))
-                ways.append(first)
-            way = ways[passed]
-            passed, share = passed + 1, share * shares[way]
-            return way
-
-        answer = _follow(row, fork)
-        landed.append((share, answer))
-    return landed
-'''
-
-_CLASSES = f'''
-def _mix(landed):
-    mixed = [0.0] * len(CLASSES)
-    for share, (_, shares) in landed:
-        for index, part in shares.items():
-            mixed[index] += share * part
-    return mixed
-
-
-def predict_proba(row):
-    """The probability of each of CLASSES."""
-    return _mix(_landings(row))
-
-
-def predict(row):
-    landed = _landings(row)
-    if len(landed) == 1:
-        return landed[0][1][0]
-    merits = _mix(landed)
-    if LOSS:
-        worst = max(map(max, LOSS))
-        merits = [sum(p * c / -worst for p, c in zip(merits, costs)) for costs in zip(*LOSS)]
-    enough = max(merits) - {CLASS_TIE!r}
-    return next(label for label, merit in zip(CLASSES, merits) if merit >= enough)
-'''
-
-_MEANS = """
-def predict(row):
-    shares, answers = zip(*_landings(row))
-    if len(answers) == 1:
-        return answers[0]
-    if isinstance(answers[0], tuple):
-        return tuple(sum(s * a for s, a in zip(shares, output)) for output in zip(*answers))
-    return sum(s * a for s, a in zip(shares, answers))
-"""
 
 
 def to_python(tree: Tree, *, proba: bool = False) -> str:
@@ -107,11 +35,11 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
     if proba and not schema.classes:
         raise ValueError("The tree predicts numbers, so it has no probabilities. Leave out proba.")
     mixes = proba or has_forks(tree)
-    source, position = _Source(), {label: index for index, label in enumerate(schema.classes)}
+    source, position = _Source(schema), {label: index for index, label in enumerate(schema.classes)}
 
     def step(part: Tree, indent: str) -> Iterator[str | tuple[Tree, str]]:
         if isinstance(part, Leaf):
-            answer = source.literal(part.value)
+            answer = source.answer(part.value)
             if mixes and schema.classes:
                 shares = {position[label]: share for label, share in own_shares(part).items()}
                 answer += f", {shares}"
@@ -131,14 +59,14 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
     blocks = [f"\ndef {signature}:\n" + spell((tree, "    "), step)]
     constants = ""
     if mixes:
-        blocks += [_CLASSES if schema.classes else _MEANS, _LANDINGS]
+        blocks += [fixed.MIXED_CLASSES if schema.classes else fixed.MIXED_NUMBERS, fixed.LANDINGS]
     if mixes and schema.classes:
         labels, loss = source.literal(schema.classes), source.literal(schema.loss)
         constants = f"\nCLASSES = {labels}\nLOSS = {loss}\n"
-    blocks += [helper for helper in (_NUMBER, _MOMENT, _VALUE) if helper in source.helpers]
-    blocks += source.readers(schema)
+    blocks += [helper for helper in fixed.IN_ORDER if helper in source.helpers]
+    blocks += source.readers()
     imports = "".join(f"\n{line}" for line in sorted(source.imports, key=_import_order))
-    return "\n".join([_HEAD + (imports and imports + "\n") + constants, *blocks])
+    return "\n".join([fixed.HEAD + (imports and imports + "\n") + constants, *blocks])
 
 
 def _import_order(line: str) -> tuple[bool, str]:
@@ -148,17 +76,19 @@ def _import_order(line: str) -> tuple[bool, str]:
 class _Source:
     """Writes expressions, and notes the helpers and standard modules that they need."""
 
-    def __init__(self) -> None:
+    def __init__(self, schema: Schema) -> None:
+        self._columns = {column.name: column for column in schema.features}
+        self._notation = schema.notation
         self.helpers: set[str] = set()
         self.imports: set[str] = set()
         self.features: set[str] = set()
 
-    def readers(self, schema: Schema) -> list[str]:
+    def readers(self) -> list[str]:
         """The library's own code for reading cells, and a reader for each feature that is used."""
         if not self.features:
             return []
-        used = (column for column in schema.features if column.name in self.features)
-        calls = {column.name: reader_call(column, schema.notation) for column in used}
+        used = (column for column in self._columns.values() if column.name in self.features)
+        calls = {column.name: reader_call(column, self._notation) for column in used}
         needed = ["cell_in", *(make.__name__ for make, _ in calls.values())]
         definitions = definitions_for(reading, needed)
         self.imports.update(each.source for each in definitions if each.is_import)
@@ -190,6 +120,11 @@ class _Source:
             return f"datetime.timedelta(microseconds={text})"
         return f"datetime.{tag}.fromisoformat({text!r})"
 
+    def answer(self, value: Any) -> str:
+        if type(value) is Linear:
+            return self._total(value.intercept, value.terms)
+        return f"float({self._own(value)})" if is_model(value) else self.literal(value)
+
     def guard(self, guard: Guard) -> str:
         if len(guard.cases) == 1:
             condition, verdict = guard.cases[0]
@@ -198,9 +133,9 @@ class _Source:
         return f"({''.join(cases)}{guard.otherwise})"
 
     def _condition(self, condition: Condition, holds: bool = True) -> str:
-        self.helpers.add(_VALUE)
-        self.features.add(condition.feature)
-        cell = f"(row, {self.literal(condition.feature)})"
+        if isinstance(condition, OnBranch):
+            return self._on_branch(condition)
+        cell = self._arguments(condition.feature)
         if isinstance(condition, OneOf):
             values = (*condition.values, *[None] * condition.missing)
             if len(values) != 1:
@@ -209,15 +144,67 @@ class _Source:
             return f"_value{cell} {signs[holds]} {self.literal(values[0])}"
         return self._interval(condition, cell)
 
+    def _arguments(self, feature: str, *more: Any) -> str:
+        """What follows the name of a helper that reads a feature."""
+        self.helpers.add(fixed.VALUE)
+        self.features.add(feature)
+        return f"(row, {', '.join(map(self.literal, (feature, *more)))})"
+
+    def _cell(self, feature: str) -> str:
+        """A feature's value: a float with NaN for missing, or a label or a datetime with None."""
+        column = self._columns[feature]
+        if column.is_coded:
+            return f"_value{self._arguments(feature)}"
+        name, helper = (
+            ("_number", fixed.NUMBER) if column.kind == "number" else ("_moment", fixed.MOMENT)
+        )
+        self.helpers.add(helper)
+        return name + self._arguments(feature)
+
+    def _own(self, reader: Split | LeafModel) -> str:
+        self.imports.update(["import datetime", "import math"])
+        return own_expression(reader, "Python", self._cell)
+
+    def _on_branch(self, condition: OnBranch) -> str:
+        split, branch = condition.split, condition.branch
+        if type(split) is not Oblique:
+            self.helpers.add(fixed.BRANCH)
+            test = f"in {branch, UNKNOWN}" if condition.missing else f"== {branch}"
+            return f"_branch({self._own(split)}) {test}"
+        total, at = self._total(0.0, split.terms), self.literal(split.at)
+        if branch == UNKNOWN:
+            self.imports.add("import math")
+            return f"math.isnan({total})"
+        if condition.missing:  # NaN fails the other branch's test too
+            return f"not {total} {'<=' if branch else '>'} {at}"
+        return f"{total} {'>' if branch else '<='} {at}"
+
+    def _total(self, start: float, terms: tuple[Term, ...]) -> str:
+        self.helpers.add(fixed.TOTAL)
+        products = (f"{self.literal(term.coefficient)} * {self._input(term)}" for term in terms)
+        return f"_total({', '.join([self.literal(start), *products])})"
+
+    def _input(self, term: Term) -> str:
+        if term.level is None:
+            number = self._cell(term.feature)
+        else:
+            self.helpers.add(fixed.IS)
+            number = f"_is{self._arguments(term.feature, term.level)}"
+        if (term.low, term.high, term.fill) == (-math.inf, math.inf, None):
+            return number
+        self.helpers.add(fixed.GUARDED)
+        guards = term.low, term.high, math.nan if term.fill is None else term.fill
+        return f"_guarded({number}, {', '.join(map(self.literal, guards))})"
+
     def _interval(self, condition: Interval, cell: str) -> str:
         sign, at = ("<=", condition.up_to) if condition.above is None else (">", condition.above)
         if isinstance(at, date):
-            self.helpers.add(_MOMENT)
+            self.helpers.add(fixed.MOMENT)
             test = f"_moment{cell} {sign} {self.literal(reading.as_datetime(at))}"
         elif at is None:
             return "True" if condition.missing else f"_value{cell} is not None"
         else:
-            self.helpers.add(_NUMBER)
+            self.helpers.add(fixed.NUMBER)
             test = f"_number{cell} {sign} {self.literal(at)}"
         if condition.missing:
             return f"_value{cell} is None or {test}"

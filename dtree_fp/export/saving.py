@@ -1,7 +1,7 @@
 """Saving and loading."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from dtree_fp._support.errors import InputError
@@ -77,8 +77,8 @@ def save(tree: Tree, path: str | os.PathLike[str], **options: Any) -> None:
         raise ValueError(f"The suffix of {os.fspath(path)!r} names no format. Use one of {known}.")
 
 
-def load(path: str | os.PathLike[str]) -> Tree:
-    """Read a tree that was saved as JSON.
+def load(path: str | os.PathLike[str], *, kinds: Iterable[type] = ()) -> Tree:
+    """Read a tree that was saved as JSON. `kinds` is as for `from_json`.
 
     >>> path = getfixture("tmp_path") / "melons.json"
     >>> dt.save(dt.id3(melons), path)
@@ -88,7 +88,7 @@ def load(path: str | os.PathLike[str]) -> Tree:
     with open(path, "rb") as stream:
         data = stream.read()
     try:
-        return from_json(data)
+        return from_json(data, kinds=kinds)
     except ValueError as error:
         is_json = os.path.splitext(path)[1].lower() == ".json"
         stop = "" if str(error).endswith(".") else "."

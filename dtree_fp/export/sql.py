@@ -1,21 +1,25 @@
 """A tree as one SQL expression."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-import attrs
 import numpy as np
-from toolz import unique
+from toolz import concat, unique
 
 from dtree_fp._support.errors import InputError, Option, Wording
+from dtree_fp.display.conditions import Condition, OnBranch, can_answer
 from dtree_fp.export.guards import Guard, Way, has_forks, routing, spell
 from dtree_fp.export.sql_conditions import Conditions
 from dtree_fp.export.sql_dialects import Dialect
+from dtree_fp.export.sql_formulas import Formulas
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
-from dtree_fp.tree.routing import CLASS_TIE, class_shares, schema_of, splits_of
+from dtree_fp.tree.protocols import is_model
+from dtree_fp.tree.routing import CLASS_TIE, class_shares
 from dtree_fp.tree.walks import depth
+from dtree_fp.tree.whole_schema import schema_of, splits_of
 
 # Mixing nests two operators for each level, and SQLite and DuckDB stop at a height of 1,000.
 MAX_MIXED_DEPTH = 150
@@ -25,12 +29,29 @@ _Pieces: TypeAlias = Iterator[str | tuple[Tree, str]]
 _Answer: TypeAlias = Callable[[Leaf], str]
 
 
-@attrs.frozen
 class _Writer:
     """What writes the parts of one tree's expression."""
 
-    guard: Callable[[Guard], str]
-    value: Callable[[Hashable], str]
+    def __init__(self, sql: Dialect, schema: Schema) -> None:
+        self.sql, self.value = sql, sql.value
+        self.conditions = Conditions(sql, schema)
+        self.formulas = Formulas(sql, self.conditions)
+
+    def guard(self, guard: Guard) -> str:
+        if len(guard.cases) == 1:
+            condition, verdict = guard.cases[0]
+            test = self._holds(condition)
+            return test if verdict else f"({test}) IS NOT {self.value(True)}"
+        cases = (f"WHEN {self._holds(c)} THEN {self.value(to)} " for c, to in guard.cases)
+        return f"CASE {''.join(cases)}ELSE {self.value(guard.otherwise)} END"
+
+    def number(self, answer: Any) -> str:
+        return self.formulas.prediction(answer) if is_model(answer) else self.value(float(answer))
+
+    def _holds(self, condition: Condition) -> str:
+        if isinstance(condition, OnBranch):
+            return self.formulas.on_branch(condition)
+        return self.conditions.holds(condition)
 
 
 def to_sql(
@@ -54,11 +75,9 @@ def to_sql(
     END
     """
     schema = schema_of(check_tree(tree))
-    sql = Dialect(dialect, table)
-    conditions = Conditions(sql, schema)
-    writer = _Writer(conditions.guard, sql.value)
-    answer = _answer(tree, schema, sql, probability_of, output)
-    text = _cases(tree, writer, answer, conditions.refusals(_features_read(tree)))
+    writer = _Writer(Dialect(dialect, table), schema)
+    answer = _answer(tree, schema, writer, probability_of, output)
+    text = _cases(tree, writer, answer, writer.conditions.refusals(unique(_features_read(tree))))
     if has_forks(tree):
         if depth(tree) > MAX_MIXED_DEPTH:
             raise _too_deep(tree, f"{dialect}, which can mix answers {MAX_MIXED_DEPTH} levels down")
@@ -73,9 +92,10 @@ def to_sql(
 
 
 def _answer(
-    tree: Tree, schema: Schema, sql: Dialect, label: Hashable, output: int | None
+    tree: Tree, schema: Schema, writer: _Writer, label: Hashable, output: int | None
 ) -> _Answer:
-    outputs = len(tree.value) if isinstance(tree.value, tuple) and not schema.classes else 0
+    has_several = isinstance(tree.value, tuple) and not (schema.classes or is_model(tree.value))
+    outputs = len(tree.value) if has_several else 0
     if output not in (range(outputs) if outputs else [None]):
         raise ValueError(
             f"An expression gives one number. Choose it with output=0 to {outputs - 1}."
@@ -85,23 +105,26 @@ def _answer(
     if label is not None:
         if label not in schema.classes:
             raise ValueError(f"{label!r} is not one of the classes {schema.classes[:20]}.")
-        return lambda leaf: sql.value(class_shares(leaf, (label,))[0])
+        return lambda leaf: writer.value(class_shares(leaf, (label,))[0])
     if schema.classes:
-        sql.check_one_type({part.value for part in subtrees(tree)}, "The labels")
-        return lambda leaf: sql.value(leaf.value)
-    return lambda leaf: sql.value(float(leaf.value if output is None else leaf.value[output]))
+        writer.sql.check_one_type({part.value for part in subtrees(tree)}, "The labels")
+        return lambda leaf: writer.value(leaf.value)
+    return lambda leaf: writer.number(leaf.value if output is None else leaf.value[output])
 
 
 def _features_read(tree: Tree) -> Iterator[str]:
-    nodes = (part for part in subtrees(tree) if isinstance(part, Node))
-    yield from unique(split.feature for node in nodes for split in splits_of(node))
+    for part in subtrees(tree):
+        if isinstance(part, Node):
+            yield from concat(split.features for split in splits_of(part))
+        if is_model(part.value) and (isinstance(part, Leaf) or can_answer(part)):
+            yield from part.value.features
 
 
 def _cases(tree: Tree, writer: _Writer, answer: _Answer, refusals: list[str]) -> str:
     """The answer for a row that goes one way, and NULL for one that is shared."""
 
     def step(part: Tree, indent: str) -> _Pieces:
-        if isinstance(part, Leaf):
+        if isinstance(part, Leaf) and not (part is tree and refusals):
             yield answer(part)
             return
         yield "CASE"
@@ -123,6 +146,8 @@ def _cases(tree: Tree, writer: _Writer, answer: _Answer, refusals: list[str]) ->
 
 def _weighted_sum(tree: Tree, writer: _Writer, number: _Answer) -> str:
     """Each branch's number, times how much of the row goes there."""
+    # Times 0, an infinity or a model's NULL is not 0, so such a tree skips what is not reached.
+    skips = not all(_is_finite(part.value) for part in subtrees(tree))
 
     def step(part: Tree, indent: str) -> _Pieces:
         if isinstance(part, Leaf):
@@ -140,8 +165,10 @@ def _weighted_sum(tree: Tree, writer: _Writer, number: _Answer) -> str:
                     continue
                 way = ways[start]
                 shared = f" WHEN {fork} THEN {writer.value(way.share)}" if way.share else ""
+                weight = f"CASE WHEN {writer.guard(way.guard)} THEN 1{shared} ELSE 0 END"
+                yield f"CASE WHEN {weight} > 0 THEN " if skips else ""
                 yield way.tree, indent + "  " * (way is not route.ways[-1])
-                yield f" * CASE WHEN {writer.guard(way.guard)} THEN 1{shared} ELSE 0 END"
+                yield f" * {weight}" + (" ELSE 0 END" if skips else "")
 
         def bracketed(ways: tuple[Way, ...]) -> _Pieces:
             yield "("
@@ -158,6 +185,11 @@ def _weighted_sum(tree: Tree, writer: _Writer, number: _Answer) -> str:
         yield ")"
 
     return spell((tree, "  "), step)
+
+
+def _is_finite(answer: Any) -> bool:
+    parts = answer if isinstance(answer, tuple) else (answer,)
+    return not is_model(answer) and all(math.isfinite(p) for p in parts if isinstance(p, float))
 
 
 def _best_class(tree: Tree, writer: _Writer, schema: Schema) -> str:

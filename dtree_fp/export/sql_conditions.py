@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 from toolz import groupby, isdistinct
 
-from dtree_fp.display.conditions import Condition, Interval, OneOf
-from dtree_fp.export.guards import Guard
+from dtree_fp.display.conditions import Interval, OneOf, OnFeature
 from dtree_fp.export.sql_cells import READINGS
 from dtree_fp.export.sql_dialects import Dialect
 from dtree_fp.records.cells import EXACT
@@ -36,15 +35,6 @@ class Conditions:
         self._spelt = cache(self._numbers_spelt)
         self._kinds = cache(lambda name: set(map(_kind, self._columns[name].levels)))
 
-    def guard(self, guard: Guard) -> str:
-        value = self._sql.value
-        if len(guard.cases) == 1:
-            condition, verdict = guard.cases[0]
-            test = self._condition(condition)
-            return test if verdict else f"({test}) IS NOT {value(True)}"
-        cases = (f"WHEN {self._condition(c)} THEN {value(to)} " for c, to in guard.cases)
-        return f"CASE {''.join(cases)}ELSE {value(guard.otherwise)} END"
-
     def refusals(self, features: Iterable[str]) -> list[str]:
         """WHEN clauses that stop the query at a cell which is no number or time, but should be.
 
@@ -67,12 +57,36 @@ class Conditions:
                 )
         return clauses
 
-    def _condition(self, condition: Condition) -> str:
+    def holds(self, condition: OnFeature) -> str:
         if isinstance(condition, Interval):
             return self._interval(condition)
         tests = self._memberships(condition)
         tests += [f"{self._known(condition.feature)} IS NULL"] if condition.missing else []
         return " OR ".join(tests) or self._sql.value(False)
+
+    def cell(self, feature: str) -> str:
+        """A feature's value for a formula to use, or NULL if it is missing.
+
+        Numbers and truth values are doubles, and a text category is spelt as the tree spells it.
+        """
+        column, kinds, readings = self._columns[feature], self._kinds(feature), self._readings
+        if column.kind == "number":
+            return self._known(feature)
+        if not column.is_coded or kinds & {date, object}:
+            is_text_time = self._sql.name == "sqlite" and object not in kinds
+            return (
+                self._read(readings.moment, feature) if is_text_time else self._sql.column(feature)
+            )
+        if kinds == {float}:
+            value, respelt = self._read(readings.number_label, feature), []
+        else:
+            value, spelt = self._read(readings.text, feature), self._spelt(feature)
+            value = f"TRIM({value})" if self._ignores_padding(feature) else value
+            respelt = [v for v in column.levels if v in spelt or v != str(v).strip(" ")]
+        cases = (
+            f" WHEN {self.holds(OneOf(feature, (v,)))} THEN {self._sql.value(v)}" for v in respelt
+        )
+        return f"CASE{''.join(cases)} WHEN {self._known(feature)} IS NOT NULL THEN {value} END"
 
     def _read(self, reading: str, feature: str) -> str:
         return reading.format(cell=self._sql.column(feature))

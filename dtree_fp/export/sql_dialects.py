@@ -22,7 +22,7 @@ class Dialect:
         # SQLite takes a name in double quotes for text if there is no such column. It does not do
         # that to one in MySQL's backticks.
         self._name_style = "mysql" if name == "sqlite" else name
-        self._double = self._write(self._exp.DataType.build("double"))
+        self.double = self._write(self._exp.DataType.build("double"))
         self._names: dict[str, str] = {}
         self.column, self._text = cache(self._quote_column), cache(self._quote_text)
 
@@ -45,7 +45,7 @@ class Dialect:
         if not math.isfinite(number):
             if self.name == "sqlite":
                 return {math.inf: "9e999", -math.inf: "-9e999"}.get(number, "NULL")
-            return f"CAST('{number}' AS {self._double})"
+            return f"CAST('{number}' AS {self.double})"
         text = float.__repr__(number)
         if self.name == "sqlite":
             return text if _sqlite_reads(text, number) else _in_binary(number)
@@ -61,7 +61,7 @@ class Dialect:
             return self._text(str.__str__(value))
         if isinstance(value, float):
             text = self.number(value)
-            return f"CAST({text} AS {self._double})" if self.name == "postgres" else text
+            return f"CAST({text} AS {self.double})" if self.name == "postgres" else text
         if isinstance(value, int | Decimal):
             return int.__repr__(value) if isinstance(value, int) else format(value, "f")
         if isinstance(value, date | time):
