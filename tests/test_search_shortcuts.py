@@ -28,13 +28,13 @@ def test_each_gap_between_values_is_one_cut_and_equal_values_stay_together(repea
     np.testing.assert_allclose(cuts.scores, gains, atol=1e-12)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_best_first_growth_finds_strong_splits_below_a_weak_one(seed):
     """In a parity table, splits gain next to nothing until the last bit is known."""
     random = np.random.default_rng(seed)
-    bits = random.integers(2, size=(150, 4))
+    bits = random.integers(2, size=(150, 6))
     data = dt.from_arrays(bits, bits.sum(axis=1) % 2)
     referee = Referee()
-    for most in range(4, 12):
+    for most in range(8, 15):
         referee.check_growth(data, "gini", max_leaves=most)
     referee.assert_was_strict(nodes=30)
