@@ -115,6 +115,11 @@ def test_a_long_sum_wraps_between_its_terms():
             {"a": 50, "b": None},
             "-> 27, from 1 + 3 * a - b (a is 50, taken as 10; b is missing, taken as 4)",
         ),
+        (
+            dt.Leaf(dt.Linear({("x", "a"): 4}, fill={("x", "a"): 0.5})),
+            {"x": None},
+            "-> 2, from 4 * [x = a] (x is missing, taken as its categories' fill values)",
+        ),
         (dt.Leaf(Parabola(1.0)), {"x": 3}, "-> 10, from Parabola(height=1.0) (x is 3)"),
         (stump(dt.Multiway("x", [(1, 2), 3])), {"x": 2}, "x in {1, 2}\n-> A"),
     ],

@@ -49,6 +49,7 @@ def cell_text(value: Any) -> str:
 def inputs_text(reader: Split | LeafModel, values: Sequence[Any]) -> str:
     """Such as "a is 1000, taken as 10; b is 2", for a row's values in the order of `features`."""
     numbers = {term.feature: term for term in terms_of(reader) if term.level is None}
+    filled = {term.feature for term in terms_of(reader) if term.fill is not None}
 
     def said(name: str, value: Any) -> str:
         text = f"{plain(name)} is {cell_text(value)}"
@@ -56,6 +57,8 @@ def inputs_text(reader: Split | LeafModel, values: Sequence[Any]) -> str:
             taken = numbers[name].inputs({name: np.array([value], float)}).item()
             if taken != value and not math.isnan(taken):
                 text += f", taken as {amount(taken, 6)}"
+        elif value is None and name in filled:
+            text += ", taken as its categories' fill values"
         return text
 
     return "; ".join(map(said, reader.features, values))
