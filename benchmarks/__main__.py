@@ -26,7 +26,7 @@ TIMED = [
     "cluster",
 ]
 # These take long and measure accuracy, so they run only by name.
-SLOW = ["accuracy"]
+SLOW = ["accuracy", "oblique", "model_tree"]
 
 
 def arguments():

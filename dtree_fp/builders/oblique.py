@@ -29,7 +29,9 @@ def _short_threshold(sums: Array, at: float) -> float:
     return shortest_between(below + quarter, above - quarter) if quarter < np.inf else np.nan
 
 
-def _best_of(found: list[Direction], rows: Dataset, rules: Rules, place: Place) -> Choice | None:
+def _best_of(
+    found: list[Direction], rows: Dataset, rules: Rules, place: Place, to_beat: float
+) -> Choice | None:
     """One search over all the directions, each as a feature of its own."""
     by_name = {direction.name: direction for direction in found}
     schema = attrs.evolve(
@@ -46,7 +48,7 @@ def _best_of(found: list[Direction], rows: Dataset, rules: Rules, place: Place) 
     missing = "fractional" if has_surrogates else rules.missing
     rules = attrs.evolve(rules, missing=missing, max_features=None)
     best = root_split(projected, rules, Ancestry(place.branches))
-    if best is None:
+    if best is None or best.score <= to_beat:
         return None
     assert isinstance(best.split, Threshold) and isinstance(best.split.at, float)
     direction = by_name[best.split.feature]
@@ -79,11 +81,9 @@ class _PlainOrOblique:
             return plain
         features, fills_gaps = _offered(rows, rules, place), rules.missing == "learn"
         found = directions(rows, features, rules.score.statistic, self.max_terms, fills_gaps)
-        slanted = _best_of(found, rows, rules, place) if found else None
-        if slanted is None or plain is None:
-            return slanted or plain
-        assert slanted.score is not None and plain.score is not None
-        return slanted if slanted.score > plain.score + _MARGIN * abs(plain.score) else plain
+        rival = -np.inf if plain is None or plain.score is None else plain.score
+        to_beat = rival * (1 + _MARGIN * np.sign(rival))
+        return (_best_of(found, rows, rules, place, to_beat) if found else None) or plain
 
 
 def oblique(
