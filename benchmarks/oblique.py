@@ -27,7 +27,7 @@ def sparse_oblique(data, folds, has_classes):
     """YDF prunes on a tenth of the rows."""
     frame = data.to_frame().set_axis([*(f"x{j}" for j in range(len(data.features))), "y"], axis=1)
     for name in frame.select_dtypes(exclude="number"):
-        frame[name] = frame[name].astype(object).fillna("").astype(str)
+        frame[name] = frame[name].astype(object).map("={}".format, na_action="ignore").fillna("")
     frame["y"] = data.targets if has_classes else frame["y"].astype(float)
     task = ydf.Task.CLASSIFICATION if has_classes else ydf.Task.REGRESSION
     answers, leaves, seconds = np.empty(len(data)), [], []

@@ -54,6 +54,13 @@ def test_exact_pieces_get_their_own_terms_and_no_others():
     assert (dict(high.coefficients), high.intercept) == ({"b": -1}, -2)
 
 
+def test_the_difference_of_two_columns_that_nearly_agree_is_found():
+    seen = inputs(300, 0)
+    seen["e"] = seen["a"] + seen["e"] / 50
+    tree = dt.model_tree(table(seen, 50 * (seen["e"] - seen["a"]), 0.05), max_terms=2, max_depth=0)
+    assert dict(tree.value.coefficients) == pytest.approx({"a": -50, "e": 50}, rel=0.02)
+
+
 def test_a_model_of_many_rows_is_their_weighted_least_squares():
     seen = inputs(4000, 0)
     data = table(seen, np.exp(seen["a"]) + 2 * seen["b"], 0.1).select(["a", "b"])

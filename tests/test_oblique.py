@@ -63,6 +63,14 @@ def test_classes_in_slanted_bands_need_a_leaf_each():
     assert accuracy(tree, {"a": a, "b": b}, bands) > 0.99
 
 
+def test_the_difference_of_two_columns_that_nearly_agree_is_found():
+    columns, _ = planted(300)
+    columns["e"] = columns["a"] + columns["e"] / 50
+    data = table(columns, columns["e"] > columns["a"])
+    found = dt.oblique(dt.gini_gain, max_terms=2)(data).split.coefficients
+    assert found["e"] / found["a"] == pytest.approx(-1, rel=0.01)
+
+
 def test_a_category_shifts_the_hyperplane():
     random = np.random.default_rng(0)
     columns = {"a": random.normal(size=900), "wood": random.choice(["oak", "elm", "fir"], 900)}

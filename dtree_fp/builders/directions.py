@@ -16,7 +16,7 @@ from dtree_fp.builders.design_matrix import (
     term_values,
     values_of,
 )
-from dtree_fp.builders.least_squares import forward_selection, ridge_logistic
+from dtree_fp.builders.least_squares import evidence, forward_selection, ridge_logistic
 from dtree_fp.builders.short_numbers import rounded_within, to_digits
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.scores.statistic import Statistic, row_terms
@@ -26,11 +26,11 @@ _MOST_ROWS = 10_000  # that directions are fitted to; every row has its say in t
 _MOST_CLASSES = 32
 _CONTRASTS = 3
 _DIGITS = 3
+_PRICE = 2  # of a term, as in Akaike's criterion
 
 # In rows, so that they fade as a node grows.
 _SELECTION_RIDGE = 10
 _LOGISTIC_RIDGE = 3
-_PRICE_OF_A_TERM = 2  # as in Akaike's criterion
 
 
 class Direction(NamedTuple):
@@ -78,27 +78,23 @@ def _contrasts(responses: Array, cross: Array, gram: Array) -> Array:
 
 def _slopes(standard: Array, responses: Array, shares: Array, max_terms: int) -> Array:
     """`[direction, term]`: for each contrast, its best two terms, and all that pay their way."""
-    one_row, weighted = shares @ shares, standard * shares
-    gram = weighted @ standard.T + np.eye(len(standard)) * (_SELECTION_RIDGE * one_row)
-    contrasts = _contrasts(responses, weighted @ responses.T, gram)
-    aims, chosen = list[Array](), np.zeros((2 * len(contrasts), len(standard)), bool)
-    for contrast in contrasts:
-        cross, variance = weighted @ contrast, contrast**2 @ shares
-        terms = forward_selection(gram, cross, variance, _PRICE_OF_A_TERM * one_row, max_terms)
-        for size in sorted({2, len(terms)}) if len(terms) > 1 else ():
-            chosen[len(aims), terms[:size]] = True
+    count, weighted = 1 / (shares @ shares), standard * shares
+    gram, cross = weighted @ standard.T, weighted @ responses.T
+    one_row = 1 / count / evidence(gram, cross, (responses**2 @ shares).sum(), count).steepness
+    gram += np.eye(len(gram)) * (_SELECTION_RIDGE * one_row)
+    aims, chosen = list[Array](), list[Array]()
+    for contrast in _contrasts(responses, cross, gram):
+        variance, sizes = contrast**2 @ shares, range(2, max_terms + 1)
+        terms = forward_selection(gram, weighted @ contrast, variance, count, _PRICE, sizes)
+        for size in sorted({2, len(terms)}):
             aims.append(contrast)
-    slopes, used = np.zeros((len(aims), len(standard))), chosen.any(axis=0)
-    if aims:
-        stakes = np.abs(aims) * shares
-        stakes /= stakes.sum(axis=1, keepdims=True)
-        slopes[:, used] = ridge_logistic(
-            standard[used],
-            chosen[: len(aims), used],
-            np.sign(aims),
-            stakes,
-            _LOGISTIC_RIDGE * one_row,
-        )
+            chosen.append(np.bincount(terms[:size], minlength=len(gram)) > 0)
+    slopes, used = np.zeros((len(aims), len(gram))), np.any(chosen, axis=0)
+    stakes = np.abs(aims) * shares
+    stakes /= stakes.sum(axis=1, keepdims=True)
+    slopes[:, used] = ridge_logistic(
+        standard[used], np.array(chosen)[:, used], np.sign(aims), stakes, _LOGISTIC_RIDGE * one_row
+    )
     return slopes
 
 

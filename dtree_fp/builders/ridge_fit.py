@@ -6,12 +6,10 @@ import numpy as np
 
 from dtree_fp._support import Array
 from dtree_fp.builders.design_matrix import Design
-from dtree_fp.builders.least_squares import forward_selection
+from dtree_fp.builders.least_squares import evidence, forward_selection
 
 _PRIOR_ROWS = 30  # what the parent's slopes count for, where the rows show nothing but noise
 _LEAST_RIDGE = 1e-9
-_LEAST_GAIN = 1e-8  # of the variance; the least ridge alone gives less
-_LEAST_FREEDOM = 5  # rows beyond the number of terms, for an estimate of the noise
 
 
 class RidgeFit(NamedTuple):
@@ -35,15 +33,10 @@ def ridge_fit(
     gram, cross = weighted @ design.standard.T, weighted @ deviations
 
     errors = deviations - prior @ design.standard
-    inverse = np.linalg.inv(gram + identity * _LEAST_RIDGE)
-    least_errors = errors - inverse @ (weighted @ errors) @ design.standard
-    freedom = count - 1 - np.vdot(inverse, gram)
-    before, after = errors**2 @ shares * freedom, least_errors**2 @ shares * count
-    noise = float(after / before) if freedom >= _LEAST_FREEDOM and after < before else 1.0
-
-    ridge = max(_PRIOR_ROWS * noise / count, _LEAST_RIDGE)
+    noise, steepness = evidence(gram, (weighted @ errors)[:, None], errors**2 @ shares, count)
+    ridge = max(_PRIOR_ROWS * noise / steepness / count, _LEAST_RIDGE)
     gram, cross = gram + ridge * identity, cross + ridge * prior
     total = variance + ridge * (prior @ prior)
-    terms = forward_selection(gram, cross, total, 1 / count, max_terms, _LEAST_GAIN * total)
+    terms = forward_selection(gram, cross, total, count, 1, range(max_terms + 1))
     slopes = np.linalg.solve(gram[terms][:, terms], cross[terms])
     return RidgeFit(terms, slopes, deviations - slopes @ design.standard[terms], noise)
