@@ -78,7 +78,6 @@ class Settings(Fields):
     scale: float  # of the score; NaN where each node has its own
     tolerance: float
     most_levels: int  # of any categorical feature
-    sorted_features: int
     wave_rows: int
     remote: bool  # the rows lie elsewhere, and Python supplies each node's counts
     skipped_phases: int  # these two have a bit for each phase
@@ -100,6 +99,7 @@ class Progress(Fields):
     new_levels: int
     positions: int  # that the children need
     cramped: bool  # a contender found no room
+    sorted_features: int
 
 
 class Feature(Fields):
@@ -260,7 +260,8 @@ class Desk(Fields):
     stride: int
     has_gaps: bool  # of its present tally
     counted_to: int  # the features before this one have their counts in the cells
-    room: int  # these three are of its batch
+    room: int  # these four are of its batch
+    columns: int  # its candidates, and then the sums that they divide
     candidates: int
     segments: int
 
@@ -284,11 +285,12 @@ class Tally(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Candidates that wait to be scored. The first three arrays end in `room` candidates."""
+    """Candidates that wait to be scored. The arrays are flat."""
 
-    sums: Array  # [entry, branch, candidate], flat
-    sizes: Array  # [branch, candidate], flat
-    impurities: Array  # [branch, candidate], flat, as Python returns them
+    sums: Array  # [entry, branch, candidate], for `room` candidates
+    sizes: Array  # [branch, candidate], likewise
+    means: Array  # [entry, branch, candidate], for just the `columns` that Python is given
+    impurities: Array  # [branch, candidate], likewise, as Python returns them
     scores: Array
     keys: Array
     segments: Array

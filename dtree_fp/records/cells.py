@@ -99,7 +99,7 @@ def _code_span(values: Array) -> Labels | None:
     """Whole numbers or booleans as positions in their range, if that is short."""
     if values.dtype.kind not in "iub" or not len(values):
         return None
-    low, high = values.min().item(), values.max().item()
+    low, high = values.item(values.argmin()), values.item(values.argmax())  # quicker than min
     if high - low >= len(values) or high >= EXACT:
         return None
     span = (False, True)[low : high + 1] if values.dtype.kind == "b" else range(low, high + 1)
@@ -121,6 +121,18 @@ def _code_array(values: Array) -> Labels:
     return Labels(codes, found).renamed(found).as_they_appear()
 
 
+def _code_numbers(values: Array) -> Labels:
+    """With the levels in ascending order."""
+    ascending = np.sort(values)
+    if ascending[-1] != ascending[-1]:  # some are missing
+        return _code_array(values).in_class_order()
+    is_new = np.empty(len(values), bool)
+    is_new[0], is_new[1:] = True, ascending[1:] != ascending[:-1]
+    levels = ascending[is_new]
+    written = as_written(levels) if is_narrow(levels) else levels
+    return Labels(levels.searchsorted(values), tuple(written.tolist()))
+
+
 def as_labels(cells: Cells) -> Labels:
     """Any cells as labels; an array's levels come in order of first appearance."""
     return cells if isinstance(cells, Labels) else _code_array(cells)
@@ -135,8 +147,10 @@ def as_classes(cells: Cells) -> Labels:
     if spanned := _code_span(cells):
         if len(spanned.levels) <= 2:  # both ends of a range occur
             return spanned
-        present = np.flatnonzero(np.bincount(spanned.codes))
+        present = np.bincount(spanned.codes).nonzero()[0]
         return spanned if len(present) == len(spanned.levels) else spanned.with_only(present)
+    if cells.dtype.kind in "fiu" and len(cells):
+        return _code_numbers(cells)
     return _code_array(cells).in_class_order()
 
 

@@ -80,7 +80,8 @@ class Dataset(Sequence[Record]):
         """
         data, put = object.__new__(cls), object.__setattr__
         put(data, "schema", schema)
-        put(data, "features", tuple(map(_locked, features)))
+        is_matrix = isinstance(features, np.ndarray)  # then its rows are locked all at once
+        put(data, "features", tuple(_locked(features) if is_matrix else map(_locked, features)))
         put(data, "targets", _locked(targets))
         put(data, "weights", _locked(weights))
         put(data, "extras", tuple(map(_locked, extras)))

@@ -196,7 +196,7 @@ def _has_three_values(values: Array) -> bool:
 
 
 def _is_fractional(values: Array) -> bool:
-    return any((part != np.rint(part)).any() for part in (values[:16], values))
+    return bool(np.count_nonzero(values != np.rint(values)))
 
 
 def encode_target(
@@ -210,7 +210,7 @@ def encode_target(
             cells = _infer(name, cells)[1]
     if not isinstance(cells, Labels):
         categorical = categorical or cells.dtype.kind in "bM"
-        if cells.dtype.kind in "fM" and not np.isfinite(cells).all():
+        if cells.dtype.kind in "fM" and np.count_nonzero(np.isfinite(cells)) < len(cells):
             _check_known(name, np.isnan(cells))
             _check_known(name, np.isinf(cells), "infinite")
     is_listed = isinstance(cells, Labels) and cells.declared in ("category", "ordered")
@@ -255,7 +255,8 @@ def row_numbers(given: Any, rows: int, what: str) -> Array:
 def encode_weights(weights: Any, count: int) -> Array:
     """Checked row weights, as a new array; all 1 for None."""
     if weights is None:
-        return np.ones(count)
+        (ones := np.empty(count)).fill(1)  # np.ones takes longer than a small table does
+        return ones
     values = row_numbers(weights, count, "weight")
     bad = ~((values >= 0) & (values < np.inf))
     if bad.any():

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from dtree_fp._support import Array
+from dtree_fp._support import Array, read_only
 from dtree_fp.scores.batch import Splits
 from dtree_fp.scores.score import CriterionError, Decrease, Score, name_of
 from dtree_fp.scores.statistic import Layout
@@ -108,9 +108,9 @@ def ignores_class_names(score: Decrease, classes: int) -> bool:
         few = _class_mixtures(width, random)
         spread = np.zeros((classes, few.shape[1]))
         spread[:width] = few
-        full = score.of_means(random.permuted(spread, axis=0), Layout(classes))
+        full = score.of_means(read_only(random.permuted(spread, axis=0)), Layout(classes))
         try:
-            short = score.of_means(few, Layout(width))
+            short = score.of_means(read_only(few), Layout(width))
         except Exception:  # it holds a cost for each class, say
             return False
         if not (np.abs(full - short) <= 1e-13 * np.abs(full).max()).all():

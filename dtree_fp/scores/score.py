@@ -11,6 +11,8 @@ from dtree_fp._support import Array, read_only
 from dtree_fp.scores.batch import Splits
 from dtree_fp.scores.statistic import Layout, Statistic, Sums, class_weights
 
+_FLOAT = np.dtype(np.float64)
+
 
 class CriterionError(ValueError):
     """A user's criterion broke a rule. The message names the function and the fix.
@@ -45,6 +47,8 @@ def call_checked(function: Callable[[Any], Any], argument: Any, shape: tuple[int
             ) from error
         error.add_note(f"This was raised in the criterion {name_of(function)}.")
         raise
+    if type(result) is np.ndarray and result.dtype == _FLOAT and result.shape == shape:
+        return result
     values = np.asarray(result)
     if values.dtype.kind not in "fiub":
         raise CriterionError(
@@ -132,6 +136,10 @@ class _Plain(Score):
         return name_of(self.function)
 
 
+def _per_weight(sums: Array, weight: Array) -> Array:
+    return read_only(np.divide(sums, weight, order="C"))
+
+
 @attrs.frozen(repr=False)
 class Decrease(Score):
     """The drop in an impurity. The engine sees this shape, and bounds it if it is concave."""
@@ -141,24 +149,23 @@ class Decrease(Score):
     statistic: Statistic
 
     def of_means(self, means: Array, layout: Layout) -> Array:
-        """The impurity of `[entry, candidate]` sums per unit of weight."""
-        means = read_only(means)
+        """The impurity of read-only `[entry, candidate]` sums per unit of weight."""
         argument = Sums(means, layout) if layout.spans or not layout.classes else means
         return call_checked(self.impurity, argument, means.shape[1:])
 
     def of_sums(self, sums: Array, layout: Layout) -> Array:
-        return self.of_means(np.divide(sums, layout.read(sums, "weight"), order="C"), layout)
+        return self.of_means(_per_weight(sums, layout.read(sums, "weight")), layout)
 
     def __call__(self, splits: Splits) -> Array:
         layout, sizes = splits.context.layout, splits.sizes
-        means = np.divide(splits.children.swapaxes(0, 1), sizes, order="C")
+        means = _per_weight(splits.children.swapaxes(0, 1), sizes)
         after = self.of_means(means.reshape(len(means), -1), layout).reshape(sizes.shape)
         weight = sizes.sum(axis=0)
         if len(splits) < 200:
-            gain = self.of_means(splits.parent / weight, layout)
+            gain = self.of_means(_per_weight(splits.parent, weight), layout)
         else:  # neighbouring candidates mostly share a parent
             first, lengths = splits.runs()
-            parents = np.divide(splits.children[:, :, first].sum(axis=0), weight[first], order="C")
+            parents = _per_weight(splits.children[:, :, first].sum(axis=0), weight[first])
             gain = self.of_means(parents, layout).repeat(lengths)
         gain = gain - (sizes * after).sum(axis=0) / weight
         return np.asarray(gain * splits.known_share) if splits.context.leaves_out else gain

@@ -1,6 +1,7 @@
 """What each row adds to a node, and what a leaf makes of the sums."""
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import attrs
@@ -45,8 +46,11 @@ class Layout:
             return sums[: self.classes]
         for known, first, count in self.spans:
             if known == name:
-                return np.asarray(sums[first] if count is None else sums[first : first + count])
+                return sums[first, ...] if count is None else sums[first : first + count]
         raise KeyError(f"The statistic has no sum named {name!r}. It has {self.names}.")
+
+
+layout_of = lru_cache(maxsize=256)(Layout)
 
 
 @attrs.frozen(eq=False)
@@ -158,13 +162,13 @@ def numeric_targets(data: Dataset) -> Array:
     column = data.schema.target
     if not column.is_coded:
         return data.targets
-    for level in column.levels:
-        if not isinstance(level, int | float):
-            raise ValueError(
-                f"This needs a numeric target, but {column.name!r} holds labels such as {level!r}. "
-                "Use a score for classes, such as dt.gini_gain."
-            )
-    return np.array(column.levels, dtype=np.float64)[data.targets]
+    if not all(issubclass(kind, int | float) for kind in set(map(type, column.levels))):
+        level = next(level for level in column.levels if not isinstance(level, int | float))
+        raise ValueError(
+            f"This needs a numeric target, but {column.name!r} holds labels such as {level!r}. "
+            "Use a score for classes, such as dt.gini_gain."
+        )
+    return np.fromiter(column.levels, np.float64, len(column.levels)).take(data.targets)
 
 
 def class_count(data: Dataset) -> int:
@@ -183,17 +187,17 @@ def row_terms(statistic: Statistic, data: Dataset) -> tuple[Layout, Array]:
     """The layout of the sums, and the unweighted named terms as `[entry, row]`."""
     classes = class_count(data) if statistic.predicts_classes else 0
     spans: list[tuple[str, int, int | None]] = []
-    blocks = [np.empty((0, len(data)))]
+    blocks = []
     first = max(classes, 1)
     for name, term in statistic.terms:
         values = _evaluate(name, term, data)
         spans.append((name, first, len(values) if values.ndim == 2 else None))
-        blocks.append(np.atleast_2d(values))
+        blocks.append(values if values.ndim == 2 else values[None])
         first += len(blocks[-1])
     if statistic.centred:
         spans.append(("squares", first, None))
-    layout = Layout(classes, tuple(spans), estimates_target=statistic.estimates_target)
-    return layout, np.concatenate(blocks)
+    layout = layout_of(classes, tuple(spans), estimates_target=statistic.estimates_target)
+    return layout, np.concatenate(blocks) if blocks else np.empty((0, len(data)))
 
 
 def _evaluate(name: str, term: Term, data: Dataset) -> Array:
@@ -213,7 +217,7 @@ def _evaluate(name: str, term: Term, data: Dataset) -> Array:
             f"with {len(data)} rows."
         )
     usable = np.abs(values) <= LARGEST_TERM
-    if not usable.all():
+    if np.count_nonzero(usable) < usable.size:
         row = int(np.nonzero(~usable)[-1].min())
         raise ValueError(
             f"The term {name!r} is {values[..., row]} in row {row}. Terms must be known and within "

@@ -13,8 +13,8 @@ from dtree_fp._engine.growth.answers import Loss, tree_schema
 from dtree_fp._engine.growth.driver import Growth
 from dtree_fp._engine.growth.finishing import finished, skeleton
 from dtree_fp._engine.growth.fits import keep_for, run_with_selection
-from dtree_fp._engine.growth.plan import Source
-from dtree_fp._engine.growth.ranking import Ranks, bin_floors
+from dtree_fp._engine.growth.plan import Source, Task
+from dtree_fp._engine.growth.ranking import Ranks, bin_floors, kinds_of
 from dtree_fp._engine.growth.rules import AT_THE_ROOT, Rules
 from dtree_fp._engine.growth.terms import NO_FLOATS, NO_LABELS, Terms
 from dtree_fp._engine.growth.workspace import padded
@@ -102,7 +102,7 @@ class RemoteGrowth:
             examples.astype(np.int32),
             np.empty((0, 0), np.int64),
         )
-        ranks = Ranks(table, int(self.offsets[-1]), examples.shape[1], 0, True, None)
+        ranks = Ranks(table, examples.shape[1], 0, True, kinds_of(columns).most_levels, None)
         terms = Terms(self.rules.score.statistic, self.layout, NO_LABELS, np.empty((0, 0)))
         per_pass = PASS_BYTES // (8 * (self.offsets[-1] + 1) * (self.layout.width + 1))
         return Source(columns, terms, ranks, _NO_ROWS, remote_nodes=int(np.clip(per_pass, 1, 4096)))
@@ -112,7 +112,7 @@ class RemoteGrowth:
         source, rules, layout = self._source(), self.rules, self.layout
         with Workers(rules.threads) as workers:
             claims = claims_of(rules.score, layout, lambda: self._root_means(source, workers))
-            growth = Growth(source, rules, claims, workers, keep_for(rules), AT_THE_ROOT)
+            growth = Growth(source, rules, claims, workers, Task(keep_for(rules)), AT_THE_ROOT)
             for phase in run_with_selection(growth, self._values):
                 (self._summarise if phase == state.SUMMARISE else self._weigh)(growth)
         return finished(growth.outcome(), tree_schema(self.schema, layout, loss), self._values)
@@ -123,7 +123,7 @@ class RemoteGrowth:
 
     def _root_means(self, source: Source, workers: Workers) -> Array:
         """With no row at hand, claims are tested on the means of the root's bins."""
-        growth = Growth(source, self.rules, Claims(), workers, state.BY_NODE, AT_THE_ROOT)
+        growth = Growth(source, self.rules, Claims(), workers, Task(state.BY_NODE), AT_THE_ROOT)
         found = self._request(growth, np.zeros(1, np.int64), bool(source.columns))
         sums = np.vstack([found.sums, found.bins[0, :, :-1]]).T
         weights = self.layout.read(sums, "weight")

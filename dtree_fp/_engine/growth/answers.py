@@ -3,16 +3,18 @@
 from collections.abc import Callable
 from typing import Any
 
-import attrs
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import RISK, ROWS, SUMS, WEIGHT
+from dtree_fp._engine.growth.ranking import kinds_of
 from dtree_fp._engine.growth.terms import Terms
+from dtree_fp._engine.runtime.jit import kernel
 from dtree_fp._support import Array
+from dtree_fp.records.kinds import unbinned
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.scores.score import CriterionError, name_of
 from dtree_fp.scores.statistic import Layout, Sums
-from dtree_fp.tree.routing import best_class
+from dtree_fp.tree.routing import CLASS_TIE, best_class
 
 Loss = tuple[tuple[float, ...], ...] | None
 
@@ -27,13 +29,14 @@ def tree_schema(data: Schema, layout: Layout, loss: Loss = None) -> Schema:
         for i in range(entries or 1)
         if name != "squares"
     ]
-    return attrs.evolve(
-        data,
-        features=tuple([attrs.evolve(c, floors=()) if c.floors else c for c in data.features]),
-        target=data.target if layout.classes else Column(data.target.name),
-        extra=(),
-        sums=tuple(names),
-        loss=loss,
+    return Schema(
+        tuple(map(unbinned, data.features)) if kinds_of(data.features).has_floors else data.features,
+        data.target if layout.classes else Column(data.target.name),
+        (),
+        tuple(names),
+        loss,
+        class_weight=data.class_weight,
+        notation=data.notation,
         estimates_target=layout.estimates_target,
     )
 
@@ -55,18 +58,34 @@ def _of_sums(function: Callable[[Sums], Any], sums: Sums, dimensions: tuple[int,
     return result.T
 
 
-def _class_answers(weights: Array, stats: Array, loss: Loss) -> Array:
-    """The best class of each node. Its risk goes in `stats`."""
-    answer, step = np.empty(len(weights), np.int64), max(1, _BLOCK_CELLS // weights.shape[1])
+@kernel
+def _fill_stats(
+    rows: Array, sums: Array, classes: int, tie: float, stats: Array, best: Array
+) -> None:
+    """With classes, also each node's first class of highest share, and the weight of the rest."""
+    first = 0 if classes else 1
+    for node in range(len(rows)):
+        for k in range(stats.shape[1] - SUMS):
+            stats[node, SUMS + k] = sums[node, first + k]
+        weight = most = 0.0
+        for k in range(max(classes, 1)):
+            weight += sums[node, k]
+            most = max(most, sums[node, k])
+        stats[node, ROWS], stats[node, WEIGHT] = rows[node], weight
+        stats[node, RISK] = sums[node, -1]
+        for k in range(classes):
+            if not sums[node, k] / weight < most / weight - tie:
+                best[node], stats[node, RISK] = k, weight - sums[node, k]
+                break
+
+
+def _weigh_losses(weights: Array, loss: Loss, stats: Array, best: Array) -> None:
+    """Give each node the class of least expected loss instead."""
+    step = max(1, _BLOCK_CELLS // weights.shape[1])
     for first in range(0, len(weights), step):
         some = slice(first, first + step)
-        own, total = weights[some], stats[some, WEIGHT]
-        answer[some] = best = best_class(own / total[:, None], loss)
-        if loss is None:
-            stats[some, RISK] = total - own[np.arange(len(own)), best]
-        else:
-            stats[some, RISK] = (own * np.array(loss).T[best]).sum(axis=1)
-    return answer
+        best[some] = best_class(weights[some] / stats[some, WEIGHT, None], loss)
+        stats[some, RISK] = (weights[some] * np.array(loss).T[best[some]]).sum(axis=1)
 
 
 def answers(
@@ -74,15 +93,13 @@ def answers(
 ) -> tuple[Array, Array]:
     """Nodes' statistics as a flat tree holds them, and their answers."""
     statistic, layout = terms.statistic, terms.layout
-    kept = sums[:, 0 if layout.classes else 1 : layout.width - statistic.centred]
-    stats = np.empty((len(rows), SUMS + kept.shape[1]))
-    stats[:, ROWS], stats[:, SUMS:] = rows, kept
-    stats[:, WEIGHT] = np.add.reduce(sums[:, : layout.weight_entries], axis=1)
-    if layout.classes:
-        answer = _class_answers(sums[:, : layout.classes], stats, loss)
-    elif statistic.centred:
+    stats = np.empty((len(rows), SUMS + layout.width - statistic.centred - (not layout.classes)))
+    answer: Array = np.empty(len(rows), np.int64)
+    _fill_stats(rows, sums, layout.classes, CLASS_TIE, stats, answer)
+    if layout.classes and loss is not None:
+        _weigh_losses(sums[:, : layout.classes], loss, stats, answer)
+    if statistic.centred:
         answer = means.copy() if means.shape[1] > 1 else means[:, 0].copy()
-        stats[:, RISK] = sums[:, -1]
     if statistic.value or statistic.risk:
         named = Sums(sums.T.copy(), layout)
         if statistic.value:

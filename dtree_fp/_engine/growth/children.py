@@ -31,6 +31,7 @@ def pick(fit: Fit) -> None:
     settings, progress = fit.settings[0], fit.progress[0]
     pick_winners(fit, False, settings.min_score)
     progress.winners = progress.new_nodes = progress.new_levels = 0
+    surrogates = MAX_SURROGATES * (settings.missing == SURROGATE and settings.most_levels > 0)
     for index in range(progress.wave):
         node = fit.wave.nodes[index]
         node.winner = fit.contest.arenas[index].winner
@@ -39,7 +40,8 @@ def pick(fit: Fit) -> None:
             levels = min(settings.most_levels + 1, node.length or settings.most_levels + 1)
             progress.winners += 1
             progress.new_nodes += levels if _is_multiway(fit, feature) else 2
-            progress.new_levels += levels * (1 + MAX_SURROGATES * (settings.missing == SURROGATE))
+            listing = fit.table.features[feature].categorical + surrogates
+            progress.new_levels += levels * listing
 
 
 @helper

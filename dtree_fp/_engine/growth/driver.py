@@ -8,16 +8,16 @@ from dtree_fp._engine import state
 from dtree_fp._engine.growth import workspace
 from dtree_fp._engine.growth.finishing import Outcome
 from dtree_fp._engine.growth.loop import advance, work_in
-from dtree_fp._engine.growth.plan import Source, plan
+from dtree_fp._engine.growth.plan import Source, Task, case_of
 from dtree_fp._engine.growth.rules import Ancestry, Rules
+from dtree_fp._engine.growth.spares import borrow
 from dtree_fp._engine.growth.steering import Steering
 from dtree_fp._engine.runtime.threads import Workers
 from dtree_fp._engine.search.claims import Claims
 from dtree_fp._engine.search.judge import Judge, Scoring
-from dtree_fp._engine.state import Batch, Fit, Progress, RowTerms, Tally
+from dtree_fp._engine.state import Batch, Fit, RowTerms, Tally
 from dtree_fp._support import Array
 from dtree_fp._support.errors import InputError, Option, Wording
-from dtree_fp.scores.score import Decrease
 
 MAX_COPIES_PER_ROW = 100  # of the table, among the children of one node
 MAX_COPIED_CELLS = 500_000_000
@@ -30,7 +30,7 @@ class _Hand(NamedTuple):
     desk: Array
     tally: Tally
     batch: Batch
-    judge: Judge
+    judge: Callable[[int, int, int], None]
 
 
 class Growth:
@@ -40,51 +40,53 @@ class Growth:
         rules: Rules,
         claims: Claims,
         workers: Workers,
-        keep: int,
+        task: Task,
         ancestry: Ancestry,
     ) -> None:
         self.source, self.rules, self._workers, self._ancestry = source, rules, workers, ancestry
-        settings, self._sizes = plan(source, rules, claims, keep, len(ancestry.branches))
-        sizes, terms, score = self._sizes, source.terms, rules.score
-        shares_rows = rules.missing == "fractional" and source.ranks.has_gaps
-        wave = workspace.new_wave(sizes, settings[0]["addition"], source.positions, shares_rows)
-        progress = Progress.zeros(1)
+        columns, terms, ranks, positions, remote_nodes = source
+        threads = workers.count((2**31 if remote_nodes else len(positions.row)) * len(columns))
+        case = case_of(source, rules, claims, task, threads)
+        self.loan, self.is_small = borrow(case), case.is_small
+        self._sizes, settings, progress, stack, wave, contest, tree, desk, tally, batch = (
+            self.loan.space
+        )
         self.scoring = Scoring(
-            score,
+            rules.score,
             terms.layout,
-            source.columns,
-            leaves_out=source.ranks.has_gaps and rules.missing != "learn",
-            is_unmixed=isinstance(score, Decrease) and score.concave,
+            columns,
+            leaves_out=ranks.has_gaps and rules.missing != "learn",
+            is_unmixed=case.concave,
             progress=progress,
             wave=wave,
             workers=workers,
-            multiway=[] if keep == state.BY_JOB else None,
+            multiway=[] if task.keep == state.BY_JOB else None,
         )
-        self._hands = [first := self._new_hand(0)]
-        self._threads = workers.count(sizes.rows * sizes.features)
+        self._hands = [self._hand(desk, tally, batch)]
         self._steering: Steering | None = None
         self.fit = Fit(
             settings,
             progress,
-            source.ranks.table,
+            ranks.table,
             RowTerms(terms.labels, terms.table),
-            source.positions,
-            workspace.new_stack(sizes),
+            positions,
+            stack,
             wave,
-            workspace.new_contest(sizes, self._threads, rules.ties == "random"),
-            workspace.new_tree(sizes, terms),
-            first.desk,
-            first.tally,
-            first.batch,
+            contest,
+            tree,
+            desk,
+            tally,
+            batch,
         )
         self._plant_root()
 
     def _plant_root(self) -> None:
         fit, ancestry = self.fit, self._ancestry
-        progress = fit.progress[0]
+        progress, tree = fit.progress[0], fit.tree
         progress["phase"], progress["pending"], progress["nodes"] = state.OPEN - 1, 1, 1
+        progress["tests"] = progress["levels"] = 0
+        progress["sorted_features"] = self.source.ranks.sorted_features
         fit.stack.nodes[0] = 0, 0, len(fit.positions.row), len(ancestry.branches)
-        tree = fit.tree
         tree.branches[0] = tree.first_child[0] = tree.fallback[0] = tree.share[0] = 0
         fit.stack.flags[0] = 0
         if ancestry.used:
@@ -92,27 +94,21 @@ class Growth:
                 state.USED * (c.name in ancestry.used) for c in self.source.columns
             ]
 
-    def _new_hand(self, thread: int) -> _Hand:
-        desk = workspace.new_desk(thread)
-        batch = workspace.new_batch(self._sizes, self.rules.categories == "multiway")
+    def _hand(self, desk: Array, tally: Tally, batch: Batch) -> _Hand:
         judge = Judge(self.scoring, desk, batch)
-        desk[0]["judge"] = id(judge)
-        return _Hand(desk, workspace.new_tally(self._sizes, self.source.ranks), batch, judge)
+        judge.desk["judge"] = id(answer := judge.answer)
+        return _Hand(desk, tally, batch, answer)
 
-    def pause_at(self, *phases: int) -> None:
-        """Have `run` yield these phases, in place of performing them."""
-        settings = self.fit.settings[0]
-        for phase in phases:
-            settings["python_phases"] |= 1 << phase
-            settings["skipped_phases"] &= ~(1 << phase)
+    def _new_hand(self, thread: int) -> _Hand:
+        tally, batch = workspace.new_tally(self._sizes), workspace.new_batch(self._sizes)
+        return self._hand(workspace.new_desk(thread), tally, batch)
 
     def run(self) -> Iterator[int]:
         """Grow, and yield each phase that is the caller's to perform."""
-        callers = int(self.fit.settings[0]["python_phases"])
         while (phase := advance(self.fit, -1)) != state.FINISHED:
             if phase in _DUTIES:
                 _DUTIES[phase](self)
-            elif callers >> phase & 1:
+            elif self.fit.settings[0].python_phases >> phase & 1:
                 yield phase
             else:
                 self._share_out(phase)
@@ -124,7 +120,7 @@ class Growth:
     def _share_out(self, phase: int) -> None:
         """Perform a large phase in pieces, on several threads if there are several."""
         work = work_in(self.fit, phase)
-        threads = min(self._workers.count(work), self._threads)
+        threads = min(self._workers.count(work), self._sizes.threads)
         pieces = threads * (1 + work // (_PIECE_CELLS * threads) + (threads > 1))
         self._hands += [self._new_hand(thread) for thread in range(len(self._hands), threads)]
         idle: SimpleQueue[Fit] = SimpleQueue()
@@ -149,8 +145,8 @@ class Growth:
 
     def _retry(self) -> None:
         old, progress = self.fit.contest, self.fit.progress[0]
-        room = 4 * len(old.contenders) // self._threads
-        contest = workspace.new_contest(self._sizes, self._threads, False, room)
+        room = 4 * len(old.contenders) // self._sizes.threads
+        contest = workspace.new_contest(self._sizes, room)
         self.fit = self.fit._replace(contest=contest._replace(priority=old.priority))
         progress["cramped"], progress["phase"] = False, state.PREPARE - 1
         if self.scoring.multiway:
@@ -169,7 +165,7 @@ class Growth:
 
     def _check_copies(self) -> None:
         """Branches times gaps can grow as the square of the table."""
-        fit, rows = self.fit, self._sizes.rows
+        fit, rows = self.fit, len(self.source.positions.row)
         nodes = fit.wave.nodes[: fit.progress[0].wave]
         nodes = nodes[nodes["winner"] >= 0]
         copies = nodes["gaps"] * fit.tree.branches[nodes["id"]]

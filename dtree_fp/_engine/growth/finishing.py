@@ -10,12 +10,13 @@ from dtree_fp._engine.arrays.flat import WEIGHT, Flat
 from dtree_fp._engine.arrays.split_arrays import SplitArrays
 from dtree_fp._engine.arrays.surgery import extracted
 from dtree_fp._engine.growth.answers import answers
+from dtree_fp._engine.growth.ranking import kinds_of
 from dtree_fp._engine.growth.rules import Rules
 from dtree_fp._engine.growth.steering import best_first
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.growth.thresholds import midpoint
 from dtree_fp._engine.runtime.jit import kernel
-from dtree_fp._engine.state import GrowingTree, Progress
+from dtree_fp._engine.state import GrowingTree, Progress, Test
 from dtree_fp._support import Array
 from dtree_fp.records.schema import Column, Schema
 
@@ -39,8 +40,8 @@ def _unpack(tests: Array, features: Array, multiway: bool, first_level: int, fie
         test = tests[t]
         fields[0, t], fields[1, t] = test.low_row, test.high_row
         fields[2, t], fields[3, t] = test.feature, test.flipped
-        fields[4, t], fields[5, t] = test.first_level - first_level, test.levels
-        fields[6, t] = test.branches * (multiway and features[test.feature].categorical)
+        fields[4, t] = test.branches * (multiway and features[test.feature].categorical)
+        fields[5, t], fields[6, t] = test.first_level - first_level, test.levels
 
 
 @kernel
@@ -62,31 +63,25 @@ def valued_tests(
     """`tests` are those that list the levels from `first_level` on."""
     fields, at = np.empty((7, len(tests)), np.int32), np.empty(len(tests))
     _unpack(tests, outcome.features, outcome.rules.categories == "multiway", first_level, fields)
-    feature, flipped, first, listed, multiway = (
-        fields[2],
-        fields[3],
-        fields[4],
-        fields[5],
-        fields[6],
-    )
+    feature = fields[2]
     _place_thresholds(tests, neighbours(feature, fields[:2]), at)
-    if dated := [f for f, column in enumerate(columns) if column.kind in ("date", "datetime")]:
+    if dated := kinds_of(columns).dated:
         np.floor(at, out=at, where=np.isin(feature, dated))  # to whole days or microseconds
-    codes, sides = outcome.tree.levels[first_level : outcome.progress.levels].T.copy()
-    return SplitArrays(feature, at, flipped, multiway, first, listed, codes, sides)
+    listed = outcome.tree.levels[first_level : outcome.progress["levels"]].T.copy()
+    return SplitArrays(feature, at, fields[3], fields[4], fields[5], fields[6], listed[0], listed[1])
 
 
 @kernel
-def _order_tests(tests: Array, first_test: Array, test_count: Array, order: Array) -> None:
+def _order_tests(tests: Array, first_test: Array, test_count: Array, ordered: Array) -> None:
     """Put the tests in order of node. Those of one node keep their order."""
-    for t in range(len(tests)):
+    for t in range(len(ordered)):
         test_count[tests[t].node] += 1
     end = 0
     for node in range(len(first_test)):
         first_test[node] = end = end + test_count[node]
-    for t in range(len(tests) - 1, -1, -1):
+    for t in range(len(ordered) - 1, -1, -1):
         first_test[tests[t].node] -= 1
-        order[first_test[tests[t].node]] = t
+        ordered[first_test[tests[t].node]] = tests[t]
 
 
 def skeleton(
@@ -94,10 +89,9 @@ def skeleton(
 ) -> Flat:
     """The tree so far. Its arrays are copies, which hold none of the fit's spare room."""
     tree, progress = outcome.tree, outcome.progress
-    count, tests = progress.nodes, tree.tests[: progress.tests]
-    first_test, test_count = np.zeros((2, count), np.int32)
-    order = np.empty(len(tests), np.int64)
-    _order_tests(tests, first_test, test_count, order)
+    count, tests = int(progress["nodes"]), Test.empty(progress["tests"])
+    first_test, test_count = np.empty(count, np.int32), np.zeros(count, np.int32)
+    _order_tests(tree.tests, first_test, test_count, tests)
     return Flat(
         schema,
         branches=tree.branches[:count].copy(),
@@ -106,14 +100,14 @@ def skeleton(
         share=tree.share[:count].copy(),
         first_test=first_test,
         test_count=test_count,
-        tests=valued_tests(outcome, tests.take(order), 0, schema.features, neighbours),
+        tests=valued_tests(outcome, tests, 0, schema.features, neighbours),
         stats=stats,
         answer=answer,
     )
 
 
 def finished(outcome: Outcome, schema: Schema, neighbours: Neighbours) -> Flat:
-    tree, count = outcome.tree, outcome.progress.nodes
+    tree, count = outcome.tree, int(outcome.progress["nodes"])
     stats, answer = answers(
         outcome.terms, tree.rows[:count], tree.sums[:count], tree.means[:count], schema.loss
     )

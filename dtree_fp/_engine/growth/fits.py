@@ -14,7 +14,7 @@ from dtree_fp._engine.growth.answers import Loss, tree_schema
 from dtree_fp._engine.growth.driver import Growth
 from dtree_fp._engine.growth.finalists import Finals, all_contenders, described
 from dtree_fp._engine.growth.finishing import Neighbours, finished, valued_tests
-from dtree_fp._engine.growth.plan import Source
+from dtree_fp._engine.growth.plan import Source, Task
 from dtree_fp._engine.growth.ranking import rank, values_at
 from dtree_fp._engine.growth.rules import AT_THE_ROOT, Ancestry, Rules
 from dtree_fp._engine.growth.terms import Terms, positions_of, with_weight
@@ -46,7 +46,7 @@ def run_with_selection(growth: Growth, neighbours: Neighbours) -> Iterator[int]:
 
 
 def _begin(
-    data: Dataset, rules: Rules, workers: Workers, keep: int, ancestry: Ancestry
+    data: Dataset, rules: Rules, workers: Workers, task: Task, ancestry: Ancestry
 ) -> tuple[Growth, Neighbours]:
     weighty = with_weight(data)
     terms = Terms.of(rules.score.statistic, data)
@@ -61,19 +61,23 @@ def _begin(
         positions = positions._replace(weight=weight, share=share)
     source = Source(data.schema.features, terms, ranks, positions)
     claims = claims_of(rules.score, terms.layout, lambda: terms.table)
-    growth = Growth(source, rules, claims, workers, keep, ancestry)
+    growth = Growth(source, rules, claims, workers, task, ancestry)
     return growth, partial(values_at, weighty, ranks.values)
 
 
 @np.errstate(all="ignore")
 def grow_flat(data: Dataset, rules: Rules, loss: Loss) -> Flat:
     with Workers(rules.threads) as workers:
-        growth, neighbours = _begin(data, rules, workers, keep_for(rules), AT_THE_ROOT)
+        growth, neighbours = _begin(data, rules, workers, Task(keep_for(rules)), AT_THE_ROOT)
         for _ in run_with_selection(growth, neighbours):
             pass
     outcome = growth.outcome()
-    del growth  # its ranks are as large as the table
-    return finished(outcome, tree_schema(data.schema, outcome.terms.layout, loss), neighbours)
+    loan = growth.loan if growth.is_small else None
+    del growth  # its ranks and workspace are as large as the table
+    flat = finished(outcome, tree_schema(data.schema, outcome.terms.layout, loss), neighbours)
+    if loan:
+        loan.give_back()
+    return flat
 
 
 class RootSplit(NamedTuple):
@@ -89,16 +93,19 @@ def root_split(data: Dataset, rules: Rules, ancestry: Ancestry) -> RootSplit | N
     if has_classes and len(data) and not np.count_nonzero(data.targets != data.targets[0]):
         return None  # half of all nodes are pure, and need no workspace
     with Workers(rules.threads) as workers:
-        growth, neighbours = _begin(data, rules, workers, keep_for(rules), ancestry)
-        growth.pause_at(state.DIVIDE)
+        task = Task(keep_for(rules), pauses=1 << state.DIVIDE)
+        growth, neighbours = _begin(data, rules, workers, task, ancestry)
         if next(run_with_selection(growth, neighbours), None) is None:
+            growth.loan.give_back()
             return None
     outcome, columns = growth.outcome(), data.schema.features
     tree, tests = outcome.tree, int(outcome.progress.tests)
     reader = SplitReader(valued_tests(outcome, tree.tests[:tests], 0, columns, neighbours), columns)
     shares = tree.share[1 : 1 + tree.branches[0]]
     missing = reader.missing(int(tree.fallback[0]), shares, range(1, tests))
-    return RootSplit(reader.split(0), missing, float(tree.score[0]))
+    found = RootSplit(reader.split(0), missing, float(tree.score[0]))
+    growth.loan.give_back()
+    return found
 
 
 @contextmanager
@@ -107,7 +114,7 @@ def _searched(
 ) -> Iterator[tuple[Growth, Neighbours] | None]:
     """A fit that has searched its root, or None if that is a leaf. `only` is one feature."""
     with Workers(rules.threads) as workers, np.errstate(all="ignore"):
-        growth, neighbours = _begin(data, rules, workers, keep, ancestry)
+        growth, neighbours = _begin(data, rules, workers, Task(keep), ancestry)
         if only is not None:
             growth.fit.stack.flags[0, np.arange(len(data.features)) != only] |= state.SKIPPED
         yield None if next(growth.run(), None) is None else (growth, neighbours)

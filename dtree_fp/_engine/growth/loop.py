@@ -102,7 +102,7 @@ def work_in(fit: Fit, phase: int) -> int:
     if state.SEARCHES >> phase & 1:
         return int(progress.open_rows * len(fit.table.features))
     if phase == state.FOLLOW:
-        return int(progress.open_rows * fit.settings[0].sorted_features // 3)
+        return int(progress.open_rows * progress.sorted_features // 3)
     shared = state.BY_NODES >> phase & 1 and phase != state.ADOPT and progress.wave > 1
     return int(progress.wave_rows if shared else 0)
 

@@ -15,9 +15,11 @@ from dtree_fp._support import Array
 from dtree_fp.records.schema import Column
 from dtree_fp.scores.score import Decrease
 from dtree_fp.scores.selection import Selection
+from dtree_fp.scores.statistic import Layout
 
 BOUNDS_FROM = 8_000  # sorted cells; below this, a second pass costs more than it saves
 WAVE_ROW_CELLS = 1 << 22  # rows times features
+_SMALL_CELLS = 1 << 18  # rows times features and sums
 
 
 class Source(NamedTuple):
@@ -30,98 +32,199 @@ class Source(NamedTuple):
     remote_nodes: int = 0  # if the rows lie elsewhere: the nodes that one pass can count
 
 
-class Plan(NamedTuple):
-    settings: Array
-    sizes: Sizes
+class Task(NamedTuple):
+    """What is wanted of a fit."""
+
+    keep: int  # whose best candidates stay in contention
+    pauses: int = 0  # a bit for each phase at which the caller takes over
+
+
+class Case(NamedTuple):
+    """All that the settings and sizes of a fit depend on. Many small fits have the same."""
+
+    task: Task
+    claims: Claims
+    layout: Layout
+    is_small: bool
+    rows: int  # rounded up if the table is small
+    features: int
+    most_codes: int
+    most_levels: int
+    has_sorted: bool
+    has_bounds: bool
+    has_gaps: bool
+    has_weights: bool
+    has_shares: bool
+    remote_nodes: int
+    by_impurity: bool
+    concave: bool
+    centred: bool
+    tolerance: float
+    is_steered: bool
+    is_best_first: bool
+    samples_features: bool
+    random_ties: bool
+    min_split: float
+    min_leaf: int
+    min_gain: float | None
+    max_depth: int
+    missing: str
+    categories: str
+    threads: int
+
+
+def _power_of_two_from(count: int) -> int:
+    return 1 << (count - 1).bit_length()
+
+
+def case_of(source: Source, rules: Rules, claims: Claims, task: Task, threads: int) -> Case:
+    columns, terms, ranks, positions, remote_nodes = source
+    criterion, score = rules.criterion, rules.score
+    rows = 2**31 if remote_nodes else len(positions.row)
+    is_small = rows * (len(columns) + terms.layout.width) <= _SMALL_CELLS
+    has_bounds = (
+        ranks.sorted_features * rows >= max(BOUNDS_FROM, 1)
+        and task.keep == state.BY_NODE
+        and not math.isnan(claims.least_impurity)
+    )
+    # By position, which is twice as quick.
+    return Case(
+        task,
+        claims,
+        terms.layout,
+        is_small,
+        _power_of_two_from(max(rows, 64)) if is_small else rows,
+        len(columns),
+        _power_of_two_from(max(ranks.most_codes, 64)),
+        ranks.most_levels,
+        ranks.sorted_features > 0,
+        has_bounds,
+        ranks.has_gaps,
+        len(positions.weight) > 0,
+        len(positions.share) > 0,
+        remote_nodes,
+        isinstance(score, Decrease),
+        isinstance(score, Decrease) and score.concave,
+        terms.statistic.centred,
+        criterion.tolerance if isinstance(criterion, Selection) else 0.0,
+        terms.statistic.pure is not None or rules.is_random,
+        rules.max_leaves is not None,
+        rules.max_features is not None,
+        rules.ties == "random",
+        rules.fewest_to_split,
+        rules.min_leaf,
+        rules.min_gain,
+        rules.deepest,
+        rules.missing,
+        rules.categories,
+        threads,
+    )
+
+
+def _limits_rows(case: Case) -> bool:
+    return case.min_leaf > (0 if case.has_shares or case.remote_nodes else 1)
+
+
+def _addition(case: Case) -> int:
+    if not case.layout.only_classes:
+        return state.TERMS
+    is_weighted = case.has_weights or _limits_rows(case) or case.remote_nodes
+    return state.WEIGHTED if is_weighted else state.COUNT
+
+
+def _wave_rows(case: Case) -> int:
+    if case.remote_nodes:
+        return 0
+    return max(case.rows, min(8 * case.rows, 1 << 16)) if case.has_shares else case.rows
+
+
+def sizes_for(case: Case) -> Sizes:
+    width, by_node = case.layout.width, case.task.keep == state.BY_NODE
+    has_terms = _addition(case) == state.TERMS
+    stride = padded(width) if has_terms else max(width + 1, 4)
+    return Sizes(
+        rows=case.rows,
+        wave_rows=_wave_rows(case),
+        wave_nodes=case.remote_nodes
+        or Sizes.wave_nodes_for(_wave_rows(case), case.features, 1 if by_node else width),
+        nodes=Sizes.nodes_for(1 << 12 if case.remote_nodes else case.rows, case.max_depth, width),
+        features=case.features,
+        width=width,
+        stride=stride,
+        addends=stride if has_terms else 2,
+        means=width - 2 if case.centred else 0,
+        most_codes=case.most_codes,
+        most_levels=case.most_levels,
+        threads=case.threads,
+        has_sorted=case.has_sorted,
+        has_bounds=case.has_bounds,
+        has_weights=case.has_weights,
+        has_shares=case.has_shares,
+        copies_rows=case.missing == "fractional" and case.has_gaps and not case.remote_nodes,
+        multiway=case.categories == "multiway",
+        random_ties=case.random_ties,
+        by_job=case.missing == "surrogate" or not by_node,
+        keeps_tables=case.task.keep == state.BY_JOB,
+    )
 
 
 def _phases(conditions: dict[int, object]) -> int:
-    return sum([1 << phase for phase, holds in conditions.items() if holds])
+    return sum(1 << phase for phase, holds in conditions.items() if holds)
 
 
-def plan(source: Source, rules: Rules, claims: Claims, keep: int, depth: int) -> Plan:
-    """`depth` is the root's, and `keep` says whose best candidates are wanted."""
-    terms, ranks, positions = source.terms, source.ranks, source.positions
-    layout, score, features = terms.layout, rules.score, len(source.columns)
-    remote = source.remote_nodes > 0
-    rows = 2**31 if remote else len(positions.row)
-    most_levels = max([len(c.levels) for c in source.columns if c.kind == "category"], default=0)
-    multiway = rules.categories == "multiway" and most_levels > 0
-    surrogates, shared = rules.missing == "surrogate", len(positions.share) > 0
-    limits_rows = rules.min_leaf > (0 if shared or remote else 1)
-    addition = state.WEIGHTED if len(positions.weight) or limits_rows or remote else state.COUNT
-    addition = addition if layout.only_classes else state.TERMS
-    by_impurity = isinstance(score, Decrease)
-    by_node = keep == state.BY_NODE
-    has_bounds = (
-        by_node
-        and not math.isnan(claims.least_impurity)
-        and ranks.sorted_features * rows >= max(BOUNDS_FROM, 1)
-    )
+def _skipped_phases(case: Case) -> int:
+    by_node, surrogates = case.task.keep == state.BY_NODE, case.missing == "surrogate"
+    multiway = case.categories == "multiway" and case.most_levels > 0
     # The kernel finds each node's scale from the impurity, but only in a search of two-way splits.
-    needs_scales = math.isnan(claims.scale) and (multiway or not by_impurity)
-    steers = needs_scales or rules.is_random or rules.max_leaves or terms.statistic.pure
-    wave_rows = 0 if remote else max(rows, min(8 * rows, 1 << 16)) if shared else rows
-    sizes = Sizes(
-        rows=rows,
-        wave_rows=wave_rows,
-        wave_nodes=source.remote_nodes
-        or Sizes.wave_nodes_for(wave_rows, features, 1 if by_node else layout.width),
-        nodes=Sizes.nodes_for(1 << 12 if remote else rows, rules.deepest - depth, layout.width),
-        features=features,
-        width=layout.width,
-        stride=padded(layout.width) if addition == state.TERMS else max(layout.width + 1, 4),
-        most_levels=most_levels,
-        has_bounds=has_bounds,
-        by_job=surrogates or not by_node,
-        keeps_tables=keep == state.BY_JOB,
+    needs_scales = math.isnan(case.claims.scale) and (multiway or not case.by_impurity)
+    return _phases(
+        {
+            state.STEER: not (needs_scales or case.is_steered or case.is_best_first),
+            state.SCREEN: not case.has_bounds,
+            state.BRANCH_OUT: not multiway,
+            state.NOMINATE: by_node,
+            state.SELECT: by_node,
+            state.WEIGH: not case.remote_nodes,
+            state.MIMIC: not surrogates,
+            state.ADOPT: not surrogates,
+            state.FOLLOW: not case.has_sorted,
+        }
     )
-    settings = Settings.of(
-        min_split=rules.fewest_to_split,
-        min_leaf=rules.min_leaf,
-        max_depth=rules.deepest if features else 0,
-        min_score=-math.inf if rules.min_gain is None else rules.min_gain,
-        missing=MISSING_POLICIES.index(rules.missing),
-        categories=CATEGORY_MODES.index(rules.categories),
-        keep=keep,
-        addition=addition,
+
+
+def settings_for(case: Case) -> Array:
+    layout, claims, remote = case.layout, case.claims, case.remote_nodes > 0
+    by_node, wave_rows = case.task.keep == state.BY_NODE, _wave_rows(case)
+    if not case.is_best_first:  # there, the wider a wave, the sooner the hopeless nodes are known
+        wave_rows = min(wave_rows, WAVE_ROW_CELLS // (case.features + 1))
+    always_python = {state.STEER: True, state.SELECT: True, state.WEIGH: True}
+    return Settings.of(
+        min_split=case.min_split,
+        min_leaf=case.min_leaf,
+        max_depth=case.max_depth if case.features else 0,
+        min_score=-math.inf if case.min_gain is None else case.min_gain,
+        missing=MISSING_POLICIES.index(case.missing),
+        categories=CATEGORY_MODES.index(case.categories),
+        keep=case.task.keep,
+        addition=_addition(case),
         width=layout.width,
         weights=layout.weight_entries,
         has_classes=layout.classes > 0,
-        centred=terms.statistic.centred,
+        centred=case.centred,
         compact=claims.compact and by_node and not remote,
-        limits_rows=limits_rows,
-        by_impurity=by_impurity,
-        concave=isinstance(score, Decrease) and score.concave,
+        limits_rows=_limits_rows(case),
+        by_impurity=case.by_impurity,
+        concave=case.concave,
         least_impurity=claims.least_impurity,
         prefixes_suffice=claims.prefixes_suffice,
-        pairs_tie=by_impurity and by_node and rules.ties == "first" and not shared,
-        samples_features=rules.max_features is not None,
+        pairs_tie=case.by_impurity and by_node and not (case.random_ties or case.has_shares),
+        samples_features=case.samples_features,
         scale=claims.scale,
-        tolerance=rules.criterion.tolerance if isinstance(rules.criterion, Selection) else 0.0,
-        most_levels=most_levels,
-        sorted_features=ranks.sorted_features,
-        # With max_leaves, the wider a wave, the sooner the hopeless nodes are known.
-        wave_rows=wave_rows
-        if rules.max_leaves
-        else min(wave_rows, WAVE_ROW_CELLS // (features + 1)),
+        tolerance=case.tolerance,
+        most_levels=case.most_levels,
+        wave_rows=wave_rows,
         remote=remote,
-        skipped_phases=_phases(
-            {
-                state.STEER: not steers,
-                state.SCREEN: not has_bounds,
-                state.BRANCH_OUT: not multiway,
-                state.NOMINATE: by_node,
-                state.SELECT: by_node,
-                state.WEIGH: not remote,
-                state.MIMIC: not surrogates,
-                state.ADOPT: not surrogates,
-                state.FOLLOW: not ranks.sorted_features,
-            }
-        ),
-        python_phases=_phases(
-            {state.SUMMARISE: remote, state.STEER: True, state.SELECT: True, state.WEIGH: True}
-        ),
-        team_work=threads.team_work(rules.threads),
+        skipped_phases=_skipped_phases(case) & ~case.task.pauses,
+        python_phases=_phases({state.SUMMARISE: remote, **always_python}) | case.task.pauses,
+        team_work=threads.team_work(case.threads),
     )
-    return Plan(settings, sizes)

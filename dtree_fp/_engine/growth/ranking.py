@@ -5,6 +5,9 @@ Equal values share a rank, a category's rank is its code, and missing values com
 """
 
 import math
+from functools import lru_cache
+from itertools import compress
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -15,21 +18,44 @@ from dtree_fp._engine.state import MISSING_RANK, POSITION, Feature, RankedTable
 from dtree_fp._support import Array
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.precision import as_written
+from dtree_fp.records.schema import Column
 
 MOST_COUNTED = 2047  # ranks
 _MOST_COUNTED_CELLS = 1 << 17  # ranks times sums
 _BLOCK_CELLS = 60_000  # of the columns that are ranked together
 _LARGEST = 0x7FFFFFFFFFFFFFFF
+_FLOAT32 = np.dtype(np.float32)
 _NUMBER = -1  # in place of a count of levels
 
 
 class Ranks(NamedTuple):
     table: RankedTable
-    codes: int  # of all the counted features together
-    most_codes: int  # of any one
+    most_codes: int  # of any counted feature
     sorted_features: int
     has_gaps: bool
-    values: Array | None  # [feature, row], for a table that was ranked in one block
+    most_levels: int  # of any categorical feature
+    values: Array | None  # [feature, row], if that was one block, of values as cuts must see them
+
+
+class FeatureKinds(NamedTuple):
+    """What a fit asks of all its columns."""
+
+    levels: Array  # [(count of levels, is categorical), feature]
+    most_levels: int
+    dated: tuple[int, ...]
+    has_floors: bool
+
+
+@lru_cache(maxsize=4)
+def kinds_of(columns: tuple[Column, ...]) -> FeatureKinds:
+    counts = [len(column.levels) if column.is_coded else _NUMBER for column in columns]
+    categorical = [column.kind == "category" for column in columns]
+    return FeatureKinds(
+        np.array([counts, categorical], np.int64),
+        max(compress(counts, categorical), default=0),
+        tuple(f for f, column in enumerate(columns) if column.kind in ("date", "datetime")),
+        any(column.floors for column in columns),
+    )
 
 
 @helper
@@ -136,15 +162,15 @@ def _rank_sorted(
 
 
 @kernel
-def _overview(features: Array) -> tuple[int, int, int, bool]:
-    codes = most_codes = sorted_features = 0
+def _overview(features: Array) -> tuple[int, int, bool]:
+    most_codes = sorted_features = 0
     has_gaps = False
     for f in range(len(features)):
         own = 0 if features[f].sorted_at >= 0 else features[f].ranks + 1
-        codes, most_codes = codes + own, max(most_codes, own)
+        most_codes = max(most_codes, own)
         sorted_features += own == 0
         has_gaps |= features[f].has_gaps
-    return codes, most_codes, sorted_features, has_gaps
+    return most_codes, sorted_features, has_gaps
 
 
 def most_counted(rows: int, width: int) -> int:
@@ -156,13 +182,8 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
     """The ranks of a dataset's features, for sums of this width."""
     count, columns = len(data), data.schema.features
     expect(count * len(columns))
-    levels = np.array(
-        [
-            [len(column.levels) if column.is_coded else _NUMBER for column in columns],
-            [column.kind == "category" for column in columns],
-        ],
-        np.int64,
-    )
+    kinds = kinds_of(columns)
+    levels = kinds.levels
     # Each feature uses its codes or its entries. Memory that is never touched costs nothing.
     table = RankedTable(
         Feature.empty(len(columns)),
@@ -189,15 +210,16 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
     values = rank_block(0) if 0 < len(columns) <= step else None
     if values is None:
         workers.map(rank_and_forget, range(0, len(columns), step), count * len(columns))
-    return Ranks(table, *_overview(table.features), values)
+    if kinds.has_floors or _FLOAT32 in map(attrgetter("dtype"), data.features):
+        values = None
+    return Ranks(table, *_overview(table.features), kinds.most_levels, values)
 
 
 def values_at(data: Dataset, matrix: Array | None, feature: Array, rows: Array) -> Array:
     """The values that cuts lie between, as `rows` has their rows: `[(low, high), cut]`."""
     columns = data.schema.features
-    is_plain = not any(c.floors or v.dtype == np.float32 for c, v in zip(columns, data.features))
-    if matrix is not None and is_plain:
-        return np.asarray(matrix[feature, rows], order="C")
+    if matrix is not None:
+        return matrix.take(feature * len(data) + rows, mode="wrap")
     values, order = np.empty(rows.shape), feature.argsort(kind="stable")
     ends = np.bincount(feature).cumsum().tolist()
     for f, (start, stop) in enumerate(zip([0, *ends], ends)):

@@ -13,6 +13,8 @@ from dtree_fp.scores.selection import Selection, as_criterion
 # In the order of their codes in `state`.
 MISSING_POLICIES = "learn", "fractional", "surrogate"
 CATEGORY_MODES = "subsets", "multiway", "one_vs_rest", "by_mean"
+_REQUIRED = {"min_split": 0, "min_leaf": 0, "seed": 0}
+_LEAST = _REQUIRED | {"max_depth": 0, "max_leaves": 1, "max_features": 1, "threads": 1}
 
 
 @attrs.frozen
@@ -34,11 +36,11 @@ class Rules:
         check_choice("categories", self.categories, CATEGORY_MODES)
         check_choice("missing", self.missing, MISSING_POLICIES)
         check_choice("ties", self.ties, ("first", "random"))
-        for name in "min_split", "min_leaf", "seed":
-            check_whole(name, getattr(self, name), 0)
-        for name, least in ("max_depth", 0), ("max_leaves", 1), ("max_features", 1), ("threads", 1):
-            if getattr(self, name) is not None:
-                check_whole(name, getattr(self, name), least)
+        for name, least in _LEAST.items():
+            value = getattr(self, name)
+            is_plainly_right = value >= least if type(value) is int else value is None
+            if not is_plainly_right or (value is None and name in _REQUIRED):
+                check_whole(name, value, least)
         gain = self.min_gain
         if gain is not None and (not isinstance(gain, int | float | np.number) or gain != gain):
             raise ValueError(f"min_gain must be a number or None, not {gain!r}.")

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine import state
-from dtree_fp._engine.growth.ranking import Ranks
-from dtree_fp._engine.growth.terms import NO_FLOATS, Terms
+from dtree_fp._engine.growth.terms import NO_FLOATS
 from dtree_fp._engine.search.bounds import MAX_BLOCKS
 from dtree_fp._engine.state import (
     Arena,
@@ -53,8 +52,18 @@ class Sizes(NamedTuple):
     features: int
     width: int
     stride: int  # the most cells of any group of a tally
+    addends: int  # of a row
+    means: int  # of a node
+    most_codes: int
     most_levels: int
+    threads: int
+    has_sorted: bool
     has_bounds: bool
+    has_weights: bool
+    has_shares: bool
+    copies_rows: bool
+    multiway: bool
+    random_ties: bool
     by_job: bool  # whether each feature of a node has an arena
     keeps_tables: bool
 
@@ -72,9 +81,8 @@ def padded(width: int) -> int:
     return (width + 4) // 4 * 4
 
 
-def new_wave(sizes: Sizes, addition: int, positions: Positions, shares_rows: bool) -> Wave:
-    rows, nodes = sizes.wave_rows, sizes.wave_nodes
-    addends = sizes.stride if addition == state.TERMS else 2
+def new_wave(sizes: Sizes) -> Wave:
+    rows, nodes, addends = sizes.wave_rows, sizes.wave_nodes, sizes.addends
     return Wave(
         nodes=WaveNode.empty(nodes),
         flags=np.empty((nodes, sizes.features), np.uint8),
@@ -82,31 +90,31 @@ def new_wave(sizes: Sizes, addition: int, positions: Positions, shares_rows: boo
         counts=_NO_COUNTS,
         rows=Positions(
             np.empty(rows, np.uint32),
-            np.empty(rows) if len(positions.weight) else NO_FLOATS,
-            np.empty(rows) if len(positions.share) else NO_FLOATS,
+            np.empty(rows) if sizes.has_weights else NO_FLOATS,
+            np.empty(rows) if sizes.has_shares else NO_FLOATS,
         ),
         slots=np.empty(rows, np.uint16),
         addends=(np.zeros if addends > sizes.width + 1 > 2 else np.empty)((rows, addends)),
         branch=np.empty(rows, np.int32),
         moved=np.empty(rows, np.int32),
-        copies=np.empty(len(positions.row), np.int32) if shares_rows else _NO_COPIES,
+        copies=np.empty(sizes.rows, np.int32) if sizes.copies_rows else _NO_COPIES,
     )
 
 
-def new_contest(sizes: Sizes, threads: int, random_ties: bool, room: int = 0) -> Contest:
+def new_contest(sizes: Sizes, room: int = 0) -> Contest:
     """`room` is for each thread's contenders."""
     jobs = sizes.wave_nodes * sizes.features
-    contenders = threads * (room or 2 * jobs + 256)
+    contenders = sizes.threads * (room or 2 * jobs + 256)
     return Contest(
         arenas=Arena.empty(max(jobs * sizes.by_job, sizes.wave_nodes)),
         windows=Window.empty((sizes.wave_nodes, sizes.features, 2))
         if sizes.has_bounds
         else _NO_WINDOWS,
         contenders=Contender.empty(contenders),
-        counts=np.empty(threads, np.int64),
+        counts=np.empty(sizes.threads, np.int64),
         tables=np.empty((contenders, 2, sizes.width)) if sizes.keeps_tables else _NO_COUNTS,
         priority=np.empty((sizes.wave_nodes, sizes.features), np.uint64)
-        if random_ties
+        if sizes.random_ties
         else _NO_PRIORITY,
     )
 
@@ -116,7 +124,7 @@ def new_stack(sizes: Sizes) -> Stack:
     return Stack(Pending.empty(count), np.empty((count, sizes.features), np.uint8))
 
 
-def new_tree(sizes: Sizes, terms: Terms) -> GrowingTree:
+def new_tree(sizes: Sizes) -> GrowingTree:
     nodes = sizes.nodes
     return GrowingTree(
         branches=np.empty(nodes, np.int32),
@@ -126,21 +134,21 @@ def new_tree(sizes: Sizes, terms: Terms) -> GrowingTree:
         score=np.empty(nodes),
         rows=np.empty(nodes),
         sums=np.empty((nodes, sizes.width)),
-        means=np.empty((nodes, sizes.width - 2 if terms.statistic.centred else 0)),
+        means=np.empty((nodes, sizes.means)),
         tests=Test.empty(nodes // 2 + state.MAX_SURROGATES),
         levels=np.empty((2 * nodes if sizes.most_levels else 1, 2), np.int32),
     )
 
 
-def new_tally(sizes: Sizes, ranks: Ranks) -> Tally:
+def new_tally(sizes: Sizes) -> Tally:
     stride = sizes.stride
-    counts = stride * (1 + min(ranks.codes, max(TALLY_CELLS // stride, ranks.most_codes)))
+    counts = stride * (1 + max(TALLY_CELLS // stride, sizes.most_codes))
     in_order = 0
-    if ranks.sorted_features:
+    if sizes.has_sorted:
         in_order = min(
             sizes.rows, max(TALLY_CELLS // 4 // stride, MAX_BLOCKS + 1, sizes.most_levels)
         )
-    groups = max(in_order, ranks.most_codes, sizes.width) + 3
+    groups = max(in_order, sizes.most_codes, sizes.width) + 3
     counted_at = np.empty(sizes.features + 1, np.int64)
     counted_at[-1] = counts  # where the groups of sorted entries begin
     return Tally(
@@ -149,23 +157,25 @@ def new_tally(sizes: Sizes, ranks: Ranks) -> Tally:
         marks=np.empty(groups, np.int64),
         counted_at=counted_at,
         counted=np.empty((2, sizes.features), np.int64),
-        present=np.zeros(ranks.most_codes // 64 + 1, np.int64),
+        present=np.zeros(sizes.most_codes // 64 + 1, np.int64),
         left=np.empty(stride),
         total=np.empty(stride),
         scratch=np.empty((2, stride)),
         order=np.empty(groups, np.int64),
         means=np.empty(groups),
         sides=np.zeros(sizes.most_levels, np.int32),
-        spare=np.empty(sizes.rows + 1 if ranks.sorted_features else 0, np.int64),
+        spare=np.empty(sizes.rows + 1 if sizes.has_sorted else 0, np.int64),
     )
 
 
-def new_batch(sizes: Sizes, multiway: bool) -> Batch:
-    branches = min(sizes.most_levels + 1, sizes.rows) * multiway
+def new_batch(sizes: Sizes) -> Batch:
+    branches = min(sizes.most_levels + 1, sizes.rows) * sizes.multiway
     least = _SPARE + max(MAX_BLOCKS if sizes.has_bounds else BATCH_CELLS // 100, branches)
     room = max(BATCH_CELLS // 4, least)
+    cells = max(BATCH_CELLS, 2 * max(sizes.width, 3) * least)
     return Batch(
-        sums=np.empty(max(BATCH_CELLS, 2 * max(sizes.width, 3) * least)),
+        sums=np.empty(cells),
+        means=np.empty(cells),
         sizes=np.empty(2 * room),
         impurities=np.empty(2 * room),
         scores=np.empty(room),

@@ -21,10 +21,12 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 np.empty(2_000_000)
 
 
-def compiled(kernel: Callable[..., Any]) -> Any:
+def compiled(kernel: Callable[..., Any], timer: Callable[[Any], Any]) -> Any:
+    """`timer` decorates the making of each form of the kernel."""
     dispatcher = numba.njit(kernel, nogil=True, **_OPTIONS)
     if not numba.config.DISABLE_JIT:
         use_cache(dispatcher)
+        dispatcher.compile = timer(dispatcher.compile)
     return dispatcher
 
 
@@ -79,10 +81,10 @@ def _by_reference(_context: Any, builder: Any, _signature: Any, arguments: Any) 
 
 @extending.type_callable(primitives.call_python)
 def _type_call_python(_context: Any) -> Any:
-    return lambda address, event, count: types.none(types.int64, types.int64, types.int64)
+    return lambda address, question, count, width: types.none(*[types.int64] * 4)
 
 
-@extending.lower_builtin(primitives.call_python, types.int64, types.int64, types.int64)
+@extending.lower_builtin(primitives.call_python, types.VarArg(types.int64))
 def _call_python(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     """Through Python's own API: a ctypes callback would print an exception and carry on."""
     python = context.get_python_api(builder)

@@ -5,7 +5,8 @@ which lets Numba leave out reference counting. This module does not import Numba
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, wraps
 from pathlib import Path
 from threading import Lock
@@ -67,7 +68,10 @@ def timed(work: Callable[[], R]) -> tuple[R, float]:
     return result, max(perf_counter() - began - (_State.loading_seconds - loading), 0.0)
 
 
-def _note_loading(began: float) -> None:
+@contextmanager
+def _loading() -> Iterator[None]:
+    began = perf_counter()
+    yield
     # Threads wait for the same load, which must count only once.
     began, _State.loaded_at = max(began, _State.loaded_at), perf_counter()
     _State.loading_seconds += _State.loaded_at - began
@@ -79,13 +83,14 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
+@_loading()
 def _compile(function: Callable[P, R]) -> Any:
     with _State.importing:  # a second thread could otherwise meet a half-imported Numba
         from dtree_fp._engine.runtime import compiler, helper_code
 
         while _helpers:
             helper_code.register(_helpers.pop())
-    return compiler.compiled(function)
+    return compiler.compiled(function, _loading())
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
@@ -95,15 +100,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def run(*arguments: Any) -> R:
         nonlocal fast
-        began = perf_counter()
         if _State.compiled:
-            fast = fast or _compile(function)
-            forms = getattr(fast, "overloads", ())  # none under NUMBA_DISABLE_JIT
-            known = len(forms)
-            result: R = fast(*arguments)
-            if len(forms) > known:
-                _note_loading(began)
-            return result
+            if fast is None:
+                fast = _compile(function)
+            return fast(*arguments)  # type: ignore[no-any-return]
+        began = perf_counter()
         result = function(*arguments)  # type: ignore[call-arg]
         _State.uncompiled_seconds += perf_counter() - began
         expect(0)

@@ -52,9 +52,9 @@ def by_reference(state: T) -> T:
     return state
 
 
-def call_python(address: int, event: int, count: int) -> None:
+def call_python(address: int, question: int, count: int, width: int) -> None:
     """Call the Python object that has this `id`. What it raises passes through the kernel."""
-    ctypes.cast(int(address), ctypes.py_object).value(int(event), int(count))
+    ctypes.cast(int(address), ctypes.py_object).value(int(question), int(count), int(width))
 
 
 def lowest_bit(word: int) -> int:

@@ -72,17 +72,32 @@ def _weigh_branches(fit: Fit, columns: int) -> None:
 
 
 @helper
+def _work_out_means(fit: Fit) -> None:
+    desk = fit.desk[0]
+    for row in range(2 * desk.width):
+        sums, sizes = fit.batch.sums[row * desk.room :], fit.batch.sizes[row % 2 * desk.room :]
+        means = fit.batch.means[row * desk.columns :]
+        for i in range(desk.columns):
+            means[i] = sums[i] / sizes[i]
+
+
+@helper
+def _ask(fit: Fit, question: int, number: int) -> None:
+    call_python(fit.desk[0].judge, question, number, fit.desk[0].width)
+
+
+@helper
 def _work_out_gains(fit: Fit, segment: Segment) -> None:
     """Scores from the impurities that Python gave."""
     sizes, impurities, scores = fit.batch.sizes, fit.batch.impurities, fit.batch.scores
-    node, room = fit.wave.nodes[segment.node], fit.desk[0].room
+    node, room, columns = fit.wave.nodes[segment.node], fit.desk[0].room, fit.desk[0].columns
     if math.isnan(fit.settings[0].scale):
-        whole = abs(impurities[room + segment.parent])
+        whole = abs(impurities[columns + segment.parent])
         node.scale = whole if whole < math.inf else 0.0
     before, weight = sizes[segment.parent] * impurities[segment.parent], node.weight
     for i in range(segment.first, segment.first + segment.count):
         left, right = unsigned(i), unsigned(room + i)
-        after = sizes[left] * impurities[left] + sizes[right] * impurities[right]
+        after = sizes[left] * impurities[left] + sizes[right] * impurities[unsigned(columns + i)]
         scores[left] = (before - after) / weight
 
 
@@ -93,12 +108,14 @@ def score_batch(fit: Fit) -> None:
     if not desk.candidates:
         return
     by_impurity = settings.by_impurity and desk.phase != BRANCH_OUT
-    columns = _add_parents(fit) if by_impurity else desk.candidates
+    desk.columns = _add_parents(fit) if by_impurity else desk.candidates
     if desk.phase == BRANCH_OUT:
-        call_python(desk.judge, MULTIWAY_SCORES, columns)
+        _ask(fit, MULTIWAY_SCORES, desk.columns)
     else:
-        _weigh_branches(fit, columns)
-        call_python(desk.judge, IMPURITIES if by_impurity else SCORES, columns)
+        _weigh_branches(fit, desk.columns)
+        if by_impurity:
+            _work_out_means(fit)
+        _ask(fit, IMPURITIES if by_impurity else SCORES, desk.columns)
     for s in range(desk.segments):
         segment = fit.batch.segments[s]
         if by_impurity:
@@ -109,9 +126,9 @@ def score_batch(fit: Fit) -> None:
             lowest = scores[i] if scores[i] < lowest else lowest
             has_nan |= scores[i] != scores[i]
         if has_nan:
-            call_python(desk.judge, REFUSE_NAN, s)
+            _ask(fit, REFUSE_NAN, s)
         if settings.concave and lowest < -1000 * margin_of(fit.wave.nodes[segment.node]):
-            call_python(desk.judge, REFUSE_NEGATIVE, s)
+            _ask(fit, REFUSE_NEGATIVE, s)
         sift(fit, segment, highest)
     if desk.phase == SCREEN:
         narrow_windows(fit)

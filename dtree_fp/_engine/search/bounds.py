@@ -24,7 +24,7 @@ def block_length(entries: int) -> int:
 def narrow_windows(fit: Fit) -> None:
     """Shrink each job's window to the blocks in which a cut could still win or tie."""
     sizes, impurities, keys = fit.batch.sizes, fit.batch.impurities, fit.batch.keys
-    room, least = fit.desk[0].room, fit.settings[0].least_impurity
+    room, columns, least = fit.desk[0].room, fit.desk[0].columns, fit.settings[0].least_impurity
     for s in range(fit.desk[0].segments):
         segment = fit.batch.segments[s]
         node, floor = fit.wave.nodes[segment.node], fit.contest.arenas[segment.node].floor
@@ -39,7 +39,7 @@ def narrow_windows(fit: Fit) -> None:
             high, right_size, right_loss = node.length, 0.0, 0.0
             if i < last:
                 high, right_size = mark_after(keys[left]), sizes[right]
-                right_loss = right_size * impurities[right]
+                right_loss = right_size * impurities[unsigned(columns + i)]
             loss = left_loss + right_loss + least * (whole - left_size - right_size)
             bound = (before - loss) / node.weight + margin
             if not bound < floor:

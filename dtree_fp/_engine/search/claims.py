@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtree_fp._support import Array
+from dtree_fp._support import Array, read_only
 from dtree_fp.scores.checks import check_concave, ignores_class_names
 from dtree_fp.scores.score import Decrease, Score
-from dtree_fp.scores.statistic import Layout, Sums
+from dtree_fp.scores.statistic import Layout, Sums, class_weights
 
 _SAMPLE = 64  # rows that a claim is tested on
 
@@ -34,24 +34,32 @@ def claims_of(score: Score, layout: Layout, rows: Callable[[], Array]) -> Claims
     # These tests read no data, so they can be remembered for as long as the function, which may
     # read a setting of its own, gives the same at a few points.
     signature = score.of_means(_probes(layout), layout).tobytes()
+    test = _of_function if _is_hashable(score.impurity) else _of_function.__wrapped__
+    return test(score.impurity, score.concave, layout, signature)
+
+
+def _is_hashable(value: object) -> bool:
     try:
-        hash(score)
+        hash(value)
     except TypeError:
-        return _of_function.__wrapped__(score, layout, signature)
-    return _of_function(score, layout, signature)
+        return False
+    return True
 
 
 @lru_cache(maxsize=32)
 def _probes(layout: Layout) -> Array:
     means = np.arange(1.0, 2 * layout.width + 1).reshape(2, -1).T ** 2
     if layout.only_classes:
-        return np.asarray(means / means.sum(axis=0), order="C")
+        return read_only(np.divide(means, means.sum(axis=0), order="C"))
     means[0], means[-1] = 1, 2 * (means**2).sum(axis=0)
-    return means.copy()
+    return read_only(means.copy())
 
 
 @lru_cache(maxsize=64)
-def _of_function(score: Decrease, layout: Layout, _signature: bytes) -> Claims:
+def _of_function(
+    impurity: Callable[[Any], Any], concave: bool, layout: Layout, _signature: bytes
+) -> Claims:
+    score = Decrease(impurity, concave, class_weights)  # the layout says all that tests need
     return (_of_class_impurity if layout.only_classes else _of_centred_impurity)(score, layout)
 
 
@@ -63,7 +71,7 @@ def _of_class_impurity(score: Decrease, layout: Layout) -> Claims:
     if not score.concave:
         return Claims(scale, compact)
     corners = 2 if compact else layout.classes
-    return Claims(scale, compact, True, _least(score.of_means(np.eye(corners), Layout(corners))))
+    return Claims(scale, compact, True, _least(score.of_sums(np.eye(corners), Layout(corners))))
 
 
 def _of_centred_impurity(score: Decrease, layout: Layout) -> Claims:

@@ -1,7 +1,6 @@
 """Python's part in the search: calling the user's function on a full batch."""
 
 from collections import Counter
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,9 +13,9 @@ from dtree_fp.records.schema import Column
 from dtree_fp.scores.batch import Context, Splits
 from dtree_fp.scores.checks import check_unmixed, refuse_nan, refuse_not_concave
 from dtree_fp.scores.score import Decrease, Score
-from dtree_fp.scores.statistic import Layout
+from dtree_fp.scores.statistic import Layout, layout_of
 
-_class_layout = cache(Layout)
+_FLOAT = np.dtype(np.float64)
 
 
 class Scoring(NamedTuple):
@@ -34,7 +33,7 @@ class Scoring(NamedTuple):
 
     def layout_at(self, width: int) -> Layout:
         """The layout of sums of this width, which may leave out absent classes."""
-        return self.layout if width == self.layout.width else _class_layout(width)
+        return self.layout if width == self.layout.width else layout_of(width)
 
     def context(self, width: int) -> Context:
         """Copies, since the wave's arrays are used again."""
@@ -66,49 +65,40 @@ class MixingGuard:
 
 
 class Judge:
-    """Called from the kernel, by one thread, with what is asked and the number of columns."""
+    """Scores the batches of one thread."""
 
     def __init__(self, scoring: Scoring, desk: Array, batch: Batch) -> None:
         self.scoring, self.desk, self.batch = scoring, desk[0], batch
         self._guard: MixingGuard | None = None if scoring.is_unmixed else MixingGuard()
-        self._views: dict[int, tuple[Array, Array, Array, Layout]] = {}
 
-    def __call__(self, event: int, count: int) -> None:
+    def answer(self, question: int, count: int, width: int) -> None:
+        """What the kernel calls, with the number of columns and the width of their sums."""
         score = self.scoring.score
         self.scoring.workers.check()
-        if event == batches.IMPURITIES:
+        if question == batches.IMPURITIES:
             assert isinstance(score, Decrease)
-            self._give_impurities(score, count)
-        elif event == batches.SCORES:
-            self.batch.scores[:count] = self._checked_scores(self._splits())
-        elif event == batches.MULTIWAY_SCORES:
-            self._give_multiway_scores()
-        elif event == batches.REFUSE_NAN:
-            splits = self._splits()
+            self._give_impurities(score, 2 * count, width)
+        elif question == batches.SCORES:
+            self.batch.scores[:count] = self._checked_scores(self._splits(width))
+        elif question == batches.MULTIWAY_SCORES:
+            self._give_multiway_scores(width)
+        elif question == batches.REFUSE_NAN:
+            splits = self._splits(width)
             refuse_nan(score, splits, int(np.isnan(self.batch.scores[: len(splits)]).argmax()))
         else:
             assert isinstance(score, Decrease)
             refuse_not_concave(score)
 
-    def _arrays(self) -> tuple[Array, Array, Array, Layout]:
-        """The batch's sums, sizes and impurities in their shapes, and the layout of the sums."""
-        width = self.desk["width"]
-        if width not in self._views:
-            room, batch = self.desk["room"], self.batch
-            self._views[width] = (
-                batch.sums[: 2 * width * room].reshape(width, 2, room),
-                batch.sizes[: 2 * room].reshape(2, room),
-                batch.impurities[: 2 * room].reshape(2, room),
-                self.scoring.layout_at(int(width)),
-            )
-        return self._views[width]
+    def _sums(self, width: int) -> Array:
+        """`[entry, branch, candidate]`, with room to spare."""
+        return self.batch.sums[: 2 * width * self.desk["room"]].reshape(width, 2, -1)
 
-    def _give_impurities(self, score: Decrease, count: int) -> None:
-        sums, sizes, impurities, layout = self._arrays()
-        means = (sums[:, :, :count] / sizes[:, :count]).reshape(len(sums), -1)
-        impurities[:, :count] = score.of_means(means, layout).reshape(2, count)
+    def _give_impurities(self, score: Decrease, count: int, width: int) -> None:
+        # An array over bytes is the user's own copy, and cannot be written to.
+        means = np.ndarray((width, count), _FLOAT, self.batch.means[: width * count].tobytes())
+        self.batch.impurities[:count] = score.of_means(means, self.scoring.layout_at(width))
         if self._guard and self._guard.is_due(score, False):
-            splits = self._splits()
+            splits = self._splits(width)
             check_unmixed(score, splits, score(splits), self._scale())
 
     def _scale(self) -> float:
@@ -118,13 +108,13 @@ class Judge:
     def _jobs(self, segments: Array) -> Array:
         return np.asarray(segments["node"] * len(self.scoring.columns) + segments["feature"])
 
-    def _splits(self) -> Splits:
+    def _splits(self, width: int) -> Splits:
         """The batch, as the user's own copy."""
-        sums, sizes, _, layout = self._arrays()
+        sums, sizes = self._sums(width), self.batch.sizes[: 2 * self.desk["room"]].reshape(2, -1)
         count, segments = self.desk["candidates"], self.batch.segments[: self.desk["segments"]]
         return Splits.of(
             read_only(sums[:, :, :count].swapaxes(0, 1).copy()),
-            self.scoring.context(layout.width),
+            self.scoring.context(width),
             self._jobs(segments),
             segments["count"].copy(),
             sizes=read_only(sizes[:, :count].copy()),
@@ -136,9 +126,9 @@ class Judge:
             self._guard.check(self.scoring.score, splits, scores, self._scale())
         return scores
 
-    def _give_multiway_scores(self) -> None:
+    def _give_multiway_scores(self, width: int) -> None:
         """One call for each number of branches, since no branch of a candidate may be empty."""
-        sums = self._arrays()[0]
+        sums = self._sums(width)
         segments = self.batch.segments[: self.desk["segments"]]
         first, jobs, context = (
             segments["first"],
