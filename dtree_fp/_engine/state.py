@@ -99,20 +99,23 @@ class Progress(Fields):
     new_levels: int
     positions: int  # that the children need
     cramped: bool  # a contender found no room
-    sorted_features: int
+    sorted_features: int  # these three are of the table
+    bins: int
+    kept_from: int  # the rows from which a node's counts are kept
 
 
 class Feature(Fields):
     ranks: int  # how many a known value can have
     sorted_at: int  # its row of `entries`, or -1 if it is counted
+    first_bin: int  # a counted feature's bins are its ranks and then its gaps; 1 starts a band
     categorical: bool
     has_gaps: bool
 
 
 class RankedTable(NamedTuple):
     features: Array
-    codes: Array  # [row, feature]: a counted feature's rank, or `ranks` if missing
-    examples: Array  # [feature, code]: a row that has it
+    bins: Array  # [row, feature]; 0 for a sorted feature, unless all are sorted
+    examples: Array  # [feature, rank]: a row that has it
     entries: Array  # [sorted feature, position]: each node's stretch is in order of rank
 
 
@@ -167,6 +170,7 @@ class Wave(NamedTuple):
     flags: Array  # [node, feature]
     totals: Array  # [node, entry], exact; the entry after a node's sums counts its rows
     counts: Array  # [node, code, entry], if the fit is remote
+    kept: Array  # the counts of large nodes, in or out of the wave
     rows: Positions  # the rest are by offset
     slots: Array  # the sum that a row's weight goes to
     addends: Array  # [row, entry]: its weight and share, or under TERMS all that it adds
@@ -243,13 +247,14 @@ class Segment(Fields):
     feature: int
     first: int
     count: int
-    parent: int  # the column that holds the sums which they divide
+    parent: int  # the column that holds the sums which they divide; until then, its node
 
 
 class Desk(Fields):
     """What one thread is doing."""
 
     thread: int
+    sorted_from: int  # the first of its cells that are for groups of sorted entries
     judge: int  # the id of the Python object that scores its batches
     phase: int
     piece: int  # of so many pieces of the phase
@@ -272,9 +277,8 @@ class Tally(NamedTuple):
     cells: Array  # all zero between jobs; the sums of the missing rows come first
     at: Array  # [group]: where its sums begin among the cells
     marks: Array  # [group]: its rank, or if it is made from entries, the place of its first
-    counted_at: Array  # [feature]: where its counts begin among the cells
-    counted: Array  # [(feature, where its counts begin), index]: those being counted together
-    present: Array  # a bit for each code
+    counted: Array  # the features that are being counted together
+    present: Array  # a bit for each rank
     left: Array  # [entry]: the sums before the next cut
     total: Array  # [entry]: the sums that the candidates divide
     scratch: Array  # [2, entry]

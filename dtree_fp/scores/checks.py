@@ -63,9 +63,12 @@ def check_unmixed(score: Score, splits: Splits, scores: Array, scale: float) -> 
 
 
 def refuse_not_concave(score: Decrease) -> NoReturn:
+    may_be_rounding = score.statistic.terms and not score.statistic.centred
     raise CriterionError(
         f"{name_of(score.impurity)} was declared concave=True, but it is not: some mixture is "
         "purer than its parts on average. Leave out concave=True, and every cut will be scored."
+        + " If it is a variance, rounding may be the cause: give its Statistic centred=True."
+        * bool(may_be_rounding)
     )
 
 

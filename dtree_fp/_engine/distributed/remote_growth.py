@@ -14,7 +14,7 @@ from dtree_fp._engine.growth.driver import Growth
 from dtree_fp._engine.growth.finishing import finished, skeleton
 from dtree_fp._engine.growth.fits import keep_for, run_with_selection
 from dtree_fp._engine.growth.plan import Source, Task
-from dtree_fp._engine.growth.ranking import Ranks, bin_floors, kinds_of
+from dtree_fp._engine.growth.ranking import bin_floors, kinds_of, ranks_of
 from dtree_fp._engine.growth.rules import AT_THE_ROOT, Rules
 from dtree_fp._engine.growth.terms import NO_FLOATS, NO_LABELS, Terms
 from dtree_fp._engine.growth.workspace import padded
@@ -102,7 +102,7 @@ class RemoteGrowth:
             examples.astype(np.int32),
             np.empty((0, 0), np.int64),
         )
-        ranks = Ranks(table, examples.shape[1], 0, True, kinds_of(columns).most_levels, None)
+        ranks = ranks_of(table, self.layout.width, kinds_of(columns).most_levels, None)
         terms = Terms(self.rules.score.statistic, self.layout, NO_LABELS, np.empty((0, 0)))
         per_pass = PASS_BYTES // (8 * (self.offsets[-1] + 1) * (self.layout.width + 1))
         return Source(columns, terms, ranks, _NO_ROWS, remote_nodes=int(np.clip(per_pass, 1, 4096)))

@@ -102,9 +102,7 @@ def _count_branches(fit: Fit, node: WaveNode) -> None:
 def route(fit: Fit, index: int) -> None:
     """Send a node's rows by its test, and settle where those that it has no answer for will go."""
     settings, node, tree = fit.settings[0], fit.wave.nodes[index], fit.tree
-    test, branch = tree.tests[node.test], fit.wave.branch
-    for p in range(unsigned(node.offset), unsigned(node.offset + node.length)):
-        branch[p] = -1
+    test = tree.tests[node.test]
     route_by(fit, node, test)
     _count_branches(fit, node)
     first = tree.first_child[node.id]

@@ -20,6 +20,7 @@ from dtree_fp._support import Array
 from dtree_fp._support.errors import InputError, Option, Wording
 
 MAX_COPIES_PER_ROW = 100  # of the table, among the children of one node
+FEW_COPIES = 2_000_000  # are never too many for a small table
 MAX_COPIED_CELLS = 500_000_000
 _PIECE_CELLS = 4_000_000  # short pieces keep the threads even, and Ctrl-C prompt
 
@@ -81,11 +82,12 @@ class Growth:
         self._plant_root()
 
     def _plant_root(self) -> None:
-        fit, ancestry = self.fit, self._ancestry
+        fit, ancestry, ranks = self.fit, self._ancestry, self.source.ranks
         progress, tree = fit.progress[0], fit.tree
         progress["phase"], progress["pending"], progress["nodes"] = state.OPEN - 1, 1, 1
         progress["tests"] = progress["levels"] = 0
-        progress["sorted_features"] = self.source.ranks.sorted_features
+        progress["sorted_features"], progress["bins"] = ranks.sorted_features, ranks.bins
+        progress["kept_from"] = workspace.kept_from(self._sizes, ranks)
         fit.stack.nodes[0] = 0, 0, len(fit.positions.row), len(ancestry.branches)
         tree.branches[0] = tree.first_child[0] = tree.fallback[0] = tree.share[0] = 0
         fit.stack.flags[0] = 0
@@ -101,7 +103,7 @@ class Growth:
 
     def _new_hand(self, thread: int) -> _Hand:
         tally, batch = workspace.new_tally(self._sizes), workspace.new_batch(self._sizes)
-        return self._hand(workspace.new_desk(thread), tally, batch)
+        return self._hand(workspace.new_desk(self._sizes, thread), tally, batch)
 
     def run(self) -> Iterator[int]:
         """Grow, and yield each phase that is the caller's to perform."""
@@ -169,8 +171,9 @@ class Growth:
         nodes = fit.wave.nodes[: fit.progress[0].wave]
         nodes = nodes[nodes["winner"] >= 0]
         copies = nodes["gaps"] * fit.tree.branches[nodes["id"]]
+        by_rows = max(MAX_COPIES_PER_ROW * rows, FEW_COPIES)
         by_memory = max(MAX_COPIED_CELLS // (self._sizes.features + 4), 2 * rows)
-        if copies.max() > (limit := min(MAX_COPIES_PER_ROW * rows, by_memory)):
+        if copies.max() > (limit := min(by_rows, by_memory)):
             name = self.source.columns[fit.tree.tests[nodes["test"][copies.argmax()]].feature].name
             raise InputError(
                 f"Sharing the rows that lack {name!r} among all its branches would make "

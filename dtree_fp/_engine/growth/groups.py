@@ -12,7 +12,7 @@ from dtree_fp._engine.arrays.views import answer_at, stats_at
 from dtree_fp._engine.growth import workspace
 from dtree_fp._engine.growth.answers import answers
 from dtree_fp._engine.growth.driver import Growth
-from dtree_fp._engine.growth.plan import Source
+from dtree_fp._engine.growth.plan import Source, Task
 from dtree_fp._engine.growth.ranking import Ranks
 from dtree_fp._engine.growth.rules import AT_THE_ROOT, Rules
 from dtree_fp._engine.growth.terms import Terms
@@ -31,7 +31,7 @@ _NO_TABLE = RankedTable(
     np.empty((0, 0), np.int32),
     np.empty((0, 0), np.int64),
 )
-_NO_RANKS = Ranks(_NO_TABLE, 0, 0, 0, False, None)
+_NO_RANKS = Ranks(_NO_TABLE, 0, None, 0, 0, 0, False)
 
 
 class GroupSums(NamedTuple):
@@ -50,14 +50,17 @@ def sum_groups(terms: Terms, positions: Positions, first: Array, length: Array) 
     never_called = Rules(score(len, statistic=terms.statistic))
     with Workers(1) as workers:
         source = Source((), terms, _NO_RANKS, own)
-        growth = Growth(source, never_called, Claims(0.0), workers, state.BY_NODE, AT_THE_ROOT)
+        growth = Growth(source, never_called, Claims(0.0), workers, Task(state.BY_NODE), AT_THE_ROOT)
         growth.fit = fit = workspace.with_tree_room(growth.fit, count, 0, 0)
         pending = fit.stack.nodes[:count]
         pending["id"], pending["start"], pending["length"] = np.arange(count), first, length
         pending["depth"], fit.progress[0]["pending"] = 0, count
         for _ in growth.run():
             pass
-    return GroupSums(fit.tree.rows[:count], fit.tree.sums[:count], fit.tree.means[:count])
+    tree = fit.tree
+    found = GroupSums(tree.rows[:count].copy(), tree.sums[:count].copy(), tree.means[:count].copy())
+    growth.loan.give_back()
+    return found
 
 
 @np.errstate(all="ignore")

@@ -10,6 +10,7 @@ from dtree_fp._engine.growth.sums import summarise
 from dtree_fp._engine.runtime.jit import helper, kernel
 from dtree_fp._engine.runtime.primitives import by_reference
 from dtree_fp._engine.search.contest import pick_winners, start_contest
+from dtree_fp._engine.search.inheritance import hand_down
 from dtree_fp._engine.search.jobs import own_part, search_wave
 from dtree_fp._engine.state import MAX_SURROGATES, Fit
 
@@ -66,6 +67,7 @@ def _for_each_node(fit: Fit, phase: int) -> None:
             adopt_surrogates(fit, index)
         elif phase == state.MOVE and node.winner >= 0:
             move_rows(fit, node)
+            hand_down(fit, node)
 
 
 @helper

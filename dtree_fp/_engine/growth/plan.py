@@ -132,6 +132,18 @@ def _addition(case: Case) -> int:
     return state.WEIGHTED if is_weighted else state.COUNT
 
 
+def _keeps_counts(case: Case) -> bool:
+    """Whether rows weigh 1, and part in two, for a search of all the features at many nodes."""
+    return case.layout.only_classes and not (
+        case.has_weights
+        or case.has_shares
+        or case.remote_nodes
+        or (case.categories == "multiway" and case.most_levels)
+        or case.samples_features
+        or case.task.pauses
+    )
+
+
 def _wave_rows(case: Case) -> int:
     if case.remote_nodes:
         return 0
@@ -161,6 +173,7 @@ def sizes_for(case: Case) -> Sizes:
         has_weights=case.has_weights,
         has_shares=case.has_shares,
         copies_rows=case.missing == "fractional" and case.has_gaps and not case.remote_nodes,
+        keeps_counts=_keeps_counts(case),
         multiway=case.categories == "multiway",
         random_ties=case.random_ties,
         by_job=case.missing == "surrogate" or not by_node,

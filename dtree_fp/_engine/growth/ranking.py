@@ -20,6 +20,7 @@ from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import Column
 
+TALLY_CELLS = 16_000
 MOST_COUNTED = 2047  # ranks
 _MOST_COUNTED_CELLS = 1 << 17  # ranks times sums
 _BLOCK_CELLS = 60_000  # of the columns that are ranked together
@@ -30,11 +31,12 @@ _NUMBER = -1  # in place of a count of levels
 
 class Ranks(NamedTuple):
     table: RankedTable
-    most_codes: int  # of any counted feature
-    sorted_features: int
-    has_gaps: bool
     most_levels: int  # of any categorical feature
     values: Array | None  # [feature, row], if that was one block, of values as cuts must see them
+    most_codes: int  # of any counted feature
+    bins: int  # 0 if they make several bands
+    sorted_features: int
+    has_gaps: bool
 
 
 class FeatureKinds(NamedTuple):
@@ -82,7 +84,7 @@ def _code_or_pack(
 
     Keys sort as the values do, with the row in place of their last bits.
     """
-    most, packed, codes = table.examples.shape[1] - 1, 0, table.codes
+    most, packed, codes = table.examples.shape[1] - 1, 0, table.bins
     for column in range(len(values)):
         feature, own = first + column, values[column]
         record, examples = table.features[feature], table.examples[feature]
@@ -157,20 +159,45 @@ def _rank_sorted(
             record.sorted_at = -1
             for i in range(count):
                 code, row = min(keys[i] >> 32, record.ranks), keys[i] & POSITION
-                table.codes[row, feature], table.examples[feature, code] = code, row
+                table.bins[row, feature], table.examples[feature, code] = code, row
     return len(values)
 
 
 @kernel
-def _overview(features: Array) -> tuple[int, int, bool]:
+def _number_bins(table: RankedTable, band: int, shifts: Array) -> tuple[int, int, int, bool]:
+    """Number the codes of the counted features one after another, in bands that a tally can hold.
+
+    Returns the most codes of a feature, the bins if there is one band, and the two last of `Ranks`.
+    """
+    features, bins = table.features, table.bins
     most_codes = sorted_features = 0
-    has_gaps = False
+    end, bands, has_gaps = 1, 1, False
     for f in range(len(features)):
-        own = 0 if features[f].sorted_at >= 0 else features[f].ranks + 1
-        most_codes = max(most_codes, own)
-        sorted_features += own == 0
+        codes = 0 if features[f].sorted_at >= 0 else features[f].ranks + 1
+        if codes and end > 1 and end + codes > band + 1:
+            end, bands = 1, bands + 1
+        features[f].first_bin = end
+        shifts[0, f], shifts[1, f] = codes > 0, end * (codes > 0)
+        end, most_codes = end + codes, max(most_codes, codes)
+        sorted_features += codes == 0
         has_gaps |= features[f].has_gaps
-    return most_codes, sorted_features, has_gaps
+    is_counted, first_bin = shifts[0], shifts[1]
+    for row in range(len(bins) if most_codes else 0):
+        own = bins[row]
+        for f in range(len(own)):
+            own[f] = own[f] * is_counted[f] + first_bin[f]
+    return most_codes, end * (bands == 1), sorted_features, has_gaps
+
+
+def band_bins(width: int) -> int:
+    """How many bins are counted together, unless one feature has more."""
+    return TALLY_CELLS // (width + 2)
+
+
+def ranks_of(table: RankedTable, width: int, most_levels: int, values: Array | None) -> Ranks:
+    """`table.bins` holds each feature's own codes so far."""
+    shifts = np.empty((2, len(table.features)), np.uint16)
+    return Ranks(table, most_levels, values, *_number_bins(table, band_bins(width), shifts))
 
 
 def most_counted(rows: int, width: int) -> int:
@@ -212,7 +239,7 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
         workers.map(rank_and_forget, range(0, len(columns), step), count * len(columns))
     if kinds.has_floors or _FLOAT32 in map(attrgetter("dtype"), data.features):
         values = None
-    return Ranks(table, *_overview(table.features), kinds.most_levels, values)
+    return ranks_of(table, width, kinds.most_levels, values)
 
 
 def values_at(data: Dataset, matrix: Array | None, feature: Array, rows: Array) -> Array:

@@ -102,36 +102,44 @@ def add_test(fit: Fit, index: int, feature: int, key: int, is_surrogate: bool) -
         return int64(progress.tests - 1)
     use_form(fit, WEIGHTED if is_surrogate else settings.addition, node.width)
     if fit.table.features[feature].sorted_at < 0:
-        count_features(fit, index, feature, feature + 1)
+        count_features(fit, index, feature, feature + 1, is_surrogate)
     groups = tally_whole(fit, node, feature)
     if is_surrogate:
         _describe_agreement(fit, index, test, groups)
     else:
         _describe_subsets(fit, index, key, test, groups)
-    clear(fit, groups)
+    clear(fit, 0, groups)
     clear_gaps(fit)
     return int64(progress.tests - 1)
 
 
 @helper
 def route_by(fit: Fit, node: WaveNode, test: Test) -> None:
-    """Give each of the node's rows that has no branch yet the one that a test gives it, if any."""
-    feature, branch, sides = int64(test.feature), fit.wave.branch, fit.tally.sides
-    ranks, limit, flipped = fit.table.features[feature].ranks, test.rank, int64(test.flipped)
+    """Give the node's rows their branches, or -1. A surrogate is only for those that have none."""
+    feature, branch, sides = int64(test.feature), fit.wave.branch[node.offset :], fit.tally.sides
+    own, is_surrogate = fit.table.features[feature], not test.branches
+    ranks, limit, flipped = own.ranks, test.rank, int64(test.flipped)
     listed = fit.tree.levels[test.first_level : test.first_level + test.levels]
     for level in range(len(listed)):  # as with the cells, 0 is nothing
         sides[listed[level, 0]] = listed[level, 1] + 1
-    sorted_at = fit.table.features[feature].sorted_at
-    rows, codes, entries = fit.wave.rows.row, fit.table.codes, fit.table.entries
-    offset, start = node.offset, node.start
+    sorted_at, first_bin = own.sorted_at, own.first_bin
+    rows, bins = fit.wave.rows.row[node.offset :], fit.table.bins
+    if sorted_at < 0 and not (len(listed) or is_surrogate):  # the common case, without a branch
+        for i in range(node.length):
+            rank = int64(bins[rows[i], unsigned(feature)]) - first_bin
+            branch[i] = int64(rank > limit) - 2 * (rank == ranks)
+        return
     for i in range(node.length):
         if sorted_at < 0:
-            p = unsigned(offset + i)
-            rank = int64(codes[rows[p], unsigned(feature)])
+            p, rank = unsigned(i), int64(bins[rows[i], unsigned(feature)]) - first_bin
         else:
-            entry = entries[unsigned(sorted_at), unsigned(start + i)]
-            p, rank = unsigned(offset + (entry & POSITION)), entry >> 32
-        if rank < ranks and branch[p] < 0:
+            entry = fit.table.entries[unsigned(sorted_at), unsigned(node.start + i)]
+            p, rank = unsigned(entry & POSITION), entry >> 32
+        if is_surrogate and branch[p] >= 0:
+            continue
+        if rank >= ranks:
+            branch[p] = -1
+        else:
             branch[p] = sides[unsigned(rank)] - 1 if len(listed) else (rank > limit) ^ flipped
     for level in range(len(listed)):
         sides[listed[level, 0]] = 0

@@ -54,7 +54,7 @@ def _new_workspace(case: Case) -> Workspace:
         workspace.new_wave(sizes),
         workspace.new_contest(sizes),
         workspace.new_tree(sizes),
-        workspace.new_desk(0),
+        workspace.new_desk(sizes, 0),
         workspace.new_tally(sizes),
         workspace.new_batch(sizes),
     )

@@ -8,6 +8,7 @@ of addition, batch size or thread count can change a score.
 import math
 
 from dtree_fp._engine.runtime.jit import helper, unsigned
+from dtree_fp._engine.search.inheritance import count_afresh, is_kept, sum_kept
 from dtree_fp._engine.state import CONSTANT, COUNT, ROW_SLACK, TERMS, Fit, WaveNode
 
 
@@ -32,8 +33,9 @@ def _offsets(node: WaveNode) -> range:
 def _gather_rows(fit: Fit, node: WaveNode) -> float:
     """Copy a node's rows into the wave, and count them."""
     source, target = fit.positions, fit.wave.rows
+    rows_from, rows_to = source.row[node.start :], target.row[node.offset :]
     for i in range(node.length):
-        target.row[unsigned(node.offset + i)] = source.row[unsigned(node.start + i)]
+        rows_to[i] = rows_from[i]
     for i in range(node.length if len(source.weight) else 0):
         target.weight[unsigned(node.offset + i)] = source.weight[unsigned(node.start + i)]
     if not len(source.share):
@@ -46,13 +48,24 @@ def _gather_rows(fit: Fit, node: WaveNode) -> float:
 
 
 @helper
+def _needs_slots(fit: Fit, node: WaveNode) -> bool:
+    """Whether the search will read the node's rows, and not just its kept counts."""
+    counts_suffice = fit.settings[0].addition == COUNT and not fit.progress[0].sorted_features
+    return not (counts_suffice and is_kept(fit, node.length, node.depth))
+
+
+@helper
 def _sum_classes(fit: Fit, node: WaveNode) -> bool:
     """Add up each class, and say whether there are several."""
     rows, weights, slots = fit.wave.rows.row, fit.wave.rows.weight, fit.wave.slots
     labels, sums = fit.terms.labels, fit.tree.sums[node.id]
     for k in range(len(sums)):
         sums[k] = 0.0
-    if len(sums) == 2 and not len(weights):  # the common case, in a register
+    if node.id == 0 and is_kept(fit, node.length, node.depth):
+        count_afresh(fit, node.start, node.length)
+    if not _needs_slots(fit, node):
+        sum_kept(fit, node)
+    elif len(sums) == 2 and not len(weights):  # the common case, in a register
         second = 0
         for p in _offsets(node):
             slots[p] = label = labels[rows[p]]
@@ -81,7 +94,7 @@ def _class_addends(fit: Fit, index: int) -> None:
         if sums[k] > 0 or not settings.compact:
             totals[node.width] = sums[k]
             node.width += 1
-    if node.width < len(sums):
+    if node.width < len(sums) and _needs_slots(fit, node):
         for p in _offsets(node):
             slots[p] = places[slots[p]]
     if settings.addition == COUNT:
@@ -185,7 +198,7 @@ def _flag_constant_features(fit: Fit, index: int) -> None:
         else:
             rows, p = fit.wave.rows.row, node.offset + 1
             while not varies and p < node.offset + node.length:
-                varies = table.codes[rows[p], feature] != table.codes[rows[p - 1], feature]
+                varies = table.bins[rows[p], feature] != table.bins[rows[p - 1], feature]
                 p += 1
         if not varies:
             fit.wave.flags[index, feature] |= CONSTANT

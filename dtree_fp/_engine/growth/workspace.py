@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine import state
+from dtree_fp._engine.growth.ranking import TALLY_CELLS, Ranks, band_bins
 from dtree_fp._engine.growth.terms import NO_FLOATS
 from dtree_fp._engine.search.bounds import MAX_BLOCKS
 from dtree_fp._engine.state import (
@@ -29,7 +30,7 @@ from dtree_fp._engine.state import (
 from dtree_fp._support import Array
 
 BATCH_CELLS = 24_000  # candidates times branches times sums; a batch and its means stay in cache
-TALLY_CELLS = 16_000
+KEPT_GAIN = 2  # a node keeps its counts if it has this many times as many cells as they
 WAVE_NODES = 2048
 WAVE_CELLS = 1 << 20  # nodes times features, and times sums if each job's are kept
 _FIRST_TREE_CELLS = 1 << 25
@@ -62,6 +63,7 @@ class Sizes(NamedTuple):
     has_weights: bool
     has_shares: bool
     copies_rows: bool
+    keeps_counts: bool
     multiway: bool
     random_ties: bool
     by_job: bool  # whether each feature of a node has an arena
@@ -81,6 +83,14 @@ def padded(width: int) -> int:
     return (width + 4) // 4 * 4
 
 
+def kept_from(sizes: Sizes, ranks: Ranks) -> int:
+    """The rows from which keeping a node's counts pays. It does not if most features are sorted."""
+    counted = sizes.features - ranks.sorted_features
+    if not (sizes.keeps_counts and ranks.bins and counted > ranks.sorted_features):
+        return sizes.rows + 1
+    return KEPT_GAIN * sizes.width * ranks.bins // counted + 1
+
+
 def new_wave(sizes: Sizes) -> Wave:
     rows, nodes, addends = sizes.wave_rows, sizes.wave_nodes, sizes.addends
     return Wave(
@@ -88,6 +98,7 @@ def new_wave(sizes: Sizes) -> Wave:
         flags=np.empty((nodes, sizes.features), np.uint8),
         totals=np.zeros((nodes, sizes.stride)),
         counts=_NO_COUNTS,
+        kept=np.empty(sizes.rows * sizes.features * sizes.keeps_counts // KEPT_GAIN, np.int32),
         rows=Positions(
             np.empty(rows, np.uint32),
             np.empty(rows) if sizes.has_weights else NO_FLOATS,
@@ -140,23 +151,22 @@ def new_tree(sizes: Sizes) -> GrowingTree:
     )
 
 
+def _counted_cells(sizes: Sizes) -> int:
+    return sizes.stride * (1 + max(band_bins(sizes.width), sizes.most_codes))
+
+
 def new_tally(sizes: Sizes) -> Tally:
-    stride = sizes.stride
-    counts = stride * (1 + max(TALLY_CELLS // stride, sizes.most_codes))
-    in_order = 0
+    stride, in_order = sizes.stride, 0
     if sizes.has_sorted:
         in_order = min(
             sizes.rows, max(TALLY_CELLS // 4 // stride, MAX_BLOCKS + 1, sizes.most_levels)
         )
     groups = max(in_order, sizes.most_codes, sizes.width) + 3
-    counted_at = np.empty(sizes.features + 1, np.int64)
-    counted_at[-1] = counts  # where the groups of sorted entries begin
     return Tally(
-        cells=np.zeros(counts + stride * in_order),
+        cells=np.zeros(_counted_cells(sizes) + stride * in_order),
         at=np.empty(groups, np.int64),
         marks=np.empty(groups, np.int64),
-        counted_at=counted_at,
-        counted=np.empty((2, sizes.features), np.int64),
+        counted=np.empty(sizes.features, np.uint64),
         present=np.zeros(sizes.most_codes // 64 + 1, np.int64),
         left=np.empty(stride),
         total=np.empty(stride),
@@ -184,9 +194,10 @@ def new_batch(sizes: Sizes) -> Batch:
     )
 
 
-def new_desk(thread: int) -> Array:
+def new_desk(sizes: Sizes, thread: int) -> Array:
     desk = Desk.zeros(1)
     desk[0]["thread"], desk[0]["pieces"] = thread, 1
+    desk[0]["sorted_from"] = _counted_cells(sizes)
     return desk
 
 

@@ -19,6 +19,14 @@ from toolz import unique
 
 
 class _UnlinkedCode(JITCodeLibrary):  # type: ignore[misc]
+    def add_ir_module(self, module: Any) -> None:
+        # Nothing writes to a fit's own tuple, so its arrays need not be looked up after each store.
+        for function in module.functions:
+            for argument in function.args:
+                if argument.name == "arg.fit":
+                    argument.add_attribute("noalias")
+        super().add_ir_module(module)
+
     def finalize(self) -> None:
         self._finalized = True
 

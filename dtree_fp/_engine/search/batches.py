@@ -6,9 +6,9 @@ from dtree_fp._engine.runtime.jit import helper, unsigned
 from dtree_fp._engine.runtime.primitives import call_python
 from dtree_fp._engine.search.bounds import narrow_windows
 from dtree_fp._engine.search.contest import margin_of, sift
-from dtree_fp._engine.state import BRANCH_OUT, LEARN, SCREEN, Fit, Segment
+from dtree_fp._engine.state import BRANCH_OUT, BY_NODE, LEARN, SCREEN, Fit, Segment
 
-IMPURITIES, SCORES, MULTIWAY_SCORES, REFUSE_NAN, REFUSE_NEGATIVE = range(5)  # what Python is asked
+IMPURITIES, SCORES, MULTIWAY_SCORES, REFUSE = range(4)  # what Python is asked
 
 
 @helper
@@ -34,7 +34,7 @@ def reserve(fit: Fit, index: int, feature: int, least: int, most: int) -> int:
         score_batch(fit)
         free = desk.room - 1
     segment = fit.batch.segments[unsigned(desk.segments)]
-    segment.node, segment.feature = index, feature
+    segment.node, segment.feature, segment.parent = index, feature, index
     segment.first, segment.count = desk.candidates, min(free, most)
     desk.segments += 1
     desk.candidates += min(free, most)
@@ -87,18 +87,29 @@ def _ask(fit: Fit, question: int, number: int) -> None:
 
 
 @helper
-def _work_out_gains(fit: Fit, segment: Segment) -> None:
-    """Scores from the impurities that Python gave."""
-    sizes, impurities, scores = fit.batch.sizes, fit.batch.impurities, fit.batch.scores
+def _work_out_gains(fit: Fit, segment: Segment, stop: int) -> None:
+    """Scores from the impurities that Python gave, from a segment's first candidate on."""
+    sizes, impurities = fit.batch.sizes, fit.batch.impurities
     node, room, columns = fit.wave.nodes[segment.node], fit.desk[0].room, fit.desk[0].columns
     if math.isnan(fit.settings[0].scale):
         whole = abs(impurities[columns + segment.parent])
         node.scale = whole if whole < math.inf else 0.0
     before, weight = sizes[segment.parent] * impurities[segment.parent], node.weight
-    for i in range(segment.first, segment.first + segment.count):
-        left, right = unsigned(i), unsigned(room + i)
-        after = sizes[left] * impurities[left] + sizes[right] * impurities[unsigned(columns + i)]
-        scores[left] = (before - after) / weight
+    scores, first = fit.batch.scores, segment.first
+    for i in range(stop - first):
+        left = sizes[unsigned(first + i)] * impurities[unsigned(first + i)]
+        right = sizes[unsigned(room + first + i)] * impurities[unsigned(columns + first + i)]
+        scores[unsigned(first + i)] = (before - (left + right)) / weight
+
+
+@helper
+def _rivals_end(fit: Fit, s: int) -> int:
+    """The end of the segments from this one on that share an arena and a parent."""
+    desk, segments, stop = fit.desk[0], fit.batch.segments, s + 1
+    if fit.settings[0].keep == BY_NODE and desk.phase != BRANCH_OUT:
+        while stop < desk.segments and segments[unsigned(stop)].parent == segments[s].parent:
+            stop += 1
+    return stop
 
 
 @helper
@@ -116,20 +127,21 @@ def score_batch(fit: Fit) -> None:
         if by_impurity:
             _work_out_means(fit)
         _ask(fit, IMPURITIES if by_impurity else SCORES, desk.columns)
-    for s in range(desk.segments):
-        segment = fit.batch.segments[s]
+    s = 0
+    while s < desk.segments:
+        segment, rivals_end = fit.batch.segments[s], _rivals_end(fit, s)
+        stop = fit.batch.segments[rivals_end - 1].first + fit.batch.segments[rivals_end - 1].count
         if by_impurity:
-            _work_out_gains(fit, segment)
-        highest, lowest, has_nan = -math.inf, math.inf, False
-        for i in range(unsigned(segment.first), unsigned(segment.first + segment.count)):
+            _work_out_gains(fit, segment, stop)
+        least = -1000 * margin_of(fit.wave.nodes[segment.node]) if settings.concave else -math.inf
+        highest, is_sound = -math.inf, True
+        for i in range(unsigned(segment.first), unsigned(stop)):
             highest = scores[i] if scores[i] > highest else highest
-            lowest = scores[i] if scores[i] < lowest else lowest
-            has_nan |= scores[i] != scores[i]
-        if has_nan:
-            _ask(fit, REFUSE_NAN, s)
-        if settings.concave and lowest < -1000 * margin_of(fit.wave.nodes[segment.node]):
-            _ask(fit, REFUSE_NEGATIVE, s)
-        sift(fit, segment, highest)
+            is_sound &= scores[i] >= least
+        if not is_sound:
+            _ask(fit, REFUSE, stop)
+        sift(fit, s, stop, highest)
+        s = rivals_end
     if desk.phase == SCREEN:
         narrow_windows(fit)
     desk.candidates = desk.segments = 0

@@ -47,17 +47,17 @@ def start_contest(fit: Fit) -> None:
 
 
 @helper
-def sift(fit: Fit, segment: Segment, highest: float) -> None:
-    """Raise the arena's floor, and enter the candidates that reach it.
+def sift(fit: Fit, s: int, stop: int, highest: float) -> None:
+    """Raise an arena's floor, and enter its candidates that reach it: segment `s` and on to `stop`.
 
     Threads race on the floor. A lost update only leaves it lower, which keeps more in contention.
     """
     desk, keep, scores = fit.desk[0], fit.settings[0].keep, fit.batch.scores
+    segment: Segment = fit.batch.segments[s]
     place = segment.node if keep == BY_NODE else job_of(fit, segment.node, segment.feature)
     arena = fit.contest.arenas[unsigned(place)]
-    candidates = range(segment.first, segment.first + segment.count)
     if keep != BY_NODE:
-        for i in candidates:
+        for i in range(segment.first, stop):
             arena.cuts += scores[unsigned(i)] > -math.inf
     if keep != KEEP_ALL:
         if highest < arena.floor or highest == -math.inf:
@@ -65,11 +65,19 @@ def sift(fit: Fit, segment: Segment, highest: float) -> None:
         arena.floor = max(arena.floor, _tied_above(fit, segment.node, highest))
     if desk.phase == SCREEN:
         return
-    floor, entered = arena.floor, -math.inf
-    for i in candidates:
-        # Keys rise along a segment, so only a higher score can matter later.
-        if scores[unsigned(i)] >= floor and (scores[i] > entered or keep == KEEP_ALL):
-            entered = scores[i]
+    # A candidate must beat those that come before it on a tie: in its segment or a feature before.
+    floor, entered, in_features_before = arena.floor, -math.inf, -math.inf
+    for i in range(segment.first, stop):
+        score = scores[unsigned(i)]
+        if not ((score >= floor) & ((score > in_features_before) | (keep == KEEP_ALL))):
+            continue
+        while i >= segment.first + segment.count:
+            s += 1
+            if fit.batch.segments[s].feature != segment.feature and not len(fit.contest.priority):
+                in_features_before = max(in_features_before, entered)
+            segment, entered = fit.batch.segments[s], in_features_before
+        if score > entered or keep == KEEP_ALL:
+            entered = score
             _enter(fit, segment, i)
 
 

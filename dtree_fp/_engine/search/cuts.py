@@ -53,33 +53,50 @@ def _admissible(fit: Fit, groups: int) -> tuple[int, int]:
 
 
 @helper
-def _offer_cuts(fit: Fit, index: int, feature: int, side: int, groups: int) -> None:
-    """Add the cut after each of the tally's first groups to the batch."""
-    desk, tally = fit.desk[0], fit.tally
-    cells, at, marks, sums, keys = (
-        tally.cells,
-        tally.at,
-        tally.marks,
-        fit.batch.sums,
-        fit.batch.keys,
-    )
-    first, stop = _admissible(fit, groups) if fit.settings[0].limits_rows else (0, groups)
+def _write_cuts(fit: Fit, first: int, count: int, side: int, keep: bool) -> None:
+    """Fill in the batch's last candidates, from these groups.
+
+    A short loop costs most where it ends, so each does two sums, the keys and the clearing.
+    """
+    desk, tally, sums = fit.desk[0], fit.tally, fit.batch.sums
+    cells, at, marks, keys = tally.cells, tally.at, tally.marks, fit.batch.keys
+    column, room, last = desk.candidates - count, desk.room, desk.width - 1
+    rows_at = min(desk.width, desk.stride - 1)
+    for k in range(0, last + 1, 2):
+        other = min(k + 1, last)
+        one_left, one_total, one_row = tally.left[k], tally.total[k], 2 * k * room + column
+        two_left, two_total = tally.left[other], tally.total[other]
+        two_row, spare = 2 * other * room + column, rows_at if other == last else other
+        for j in range(count):
+            own = at[unsigned(first + j)]
+            one, two = cells[unsigned(own + k)], cells[unsigned(own + other)]
+            key = cut_key(marks[unsigned(first + j)], marks[unsigned(first + j + 1)], side)
+            one_left += one
+            two_left += two
+            sums[unsigned(one_row + j)], sums[unsigned(two_row + j)] = one_left, two_left
+            sums[unsigned(one_row + room + j)] = one_total - one_left
+            sums[unsigned(two_row + room + j)] = two_total - two_left
+            keys[unsigned(column + j)] = key
+            if not keep:
+                cells[unsigned(own + k)] = cells[unsigned(own + other)] = 0.0
+                cells[unsigned(own + spare)] = 0.0
+        tally.left[k], tally.left[other] = one_left, two_left
+
+
+@helper
+def _offer_cuts(
+    fit: Fit, index: int, feature: int, side: int, groups: int, cuts: int, keep: bool
+) -> None:
+    """Add the cut after each of the tally's first groups to the batch; and clear all, or not."""
+    first, stop = _admissible(fit, cuts) if fit.settings[0].limits_rows else (0, cuts)
+    clear(fit, 0, 0 if keep else first)
     while first < stop:
         # A bound needs the neighbouring edges, so those of one job must stay together.
-        least = stop - first if desk.phase == SCREEN else 1
+        least = stop - first if fit.desk[0].phase == SCREEN else 1
         count = reserve(fit, index, feature, least, stop - first)
-        column, room = desk.candidates - count, desk.room
-        for k in range(desk.width):
-            running, total, left = tally.left[k], tally.total[k], 2 * k * room + column
-            for j in range(count):
-                running += cells[unsigned(at[unsigned(first + j)] + k)]
-                sums[unsigned(left + j)] = running
-                sums[unsigned(left + room + j)] = total - running
-            tally.left[k] = running
-        for j in range(count):
-            before, after = marks[unsigned(first + j)], marks[unsigned(first + j + 1)]
-            keys[unsigned(column + j)] = cut_key(before, after, side)
+        _write_cuts(fit, first, count, side, keep)
         first += count
+    clear(fit, first, 0 if keep else groups)
 
 
 @helper
@@ -93,7 +110,8 @@ def offer_counted_cuts(fit: Fit, index: int, feature: int, groups: int) -> None:
     sides = _sides(fit)
     for side in range(sides):
         start_scan(fit, index, side)
-        _offer_cuts(fit, index, feature, side, groups - (side == sides - 1))
+        is_last = side == sides - 1
+        _offer_cuts(fit, index, feature, side, groups, groups - is_last, not is_last)
 
 
 @helper
@@ -116,12 +134,12 @@ def offer_sorted_cuts(fit: Fit, index: int, feature: int) -> None:
         if start:
             groups = tally_blocks(fit, node, entries, 0, start, start)
             _pass_over(fit, groups)
-            clear(fit, groups)
+            clear(fit, 0, groups)
         while start < stop:
             if screening:
                 groups = tally_blocks(fit, node, entries, start, stop, block_length(stop))
             else:
                 groups = tally_values(fit, node, entries, start, stop)
             start = fit.tally.marks[groups]
-            _offer_cuts(fit, index, feature, side, groups - (start == known and side == sides - 1))
-            clear(fit, groups)
+            cuts = groups - (start == known and side == sides - 1)
+            _offer_cuts(fit, index, feature, side, groups, cuts, False)

@@ -4,6 +4,7 @@ from dtree_fp._engine.runtime.jit import helper, unsigned
 from dtree_fp._engine.search.batches import score_batch, start_batch
 from dtree_fp._engine.search.bounds import SCREENED_FROM
 from dtree_fp._engine.search.cuts import offer_counted_cuts, offer_sorted_cuts
+from dtree_fp._engine.search.inheritance import copy_kept, is_kept
 from dtree_fp._engine.search.subsets import offer_multiway, offer_subsets, with_missing_level
 from dtree_fp._engine.search.surrogates import mimic_with_entries, mimic_with_tally
 from dtree_fp._engine.search.tallies import (
@@ -61,25 +62,33 @@ def _is_wanted(fit: Fit, index: int, feature: int) -> bool:
 
 
 @helper
-def count_features(fit: Fit, index: int, first: int, stop: int) -> None:
-    """Count a feature, and as many of the wanted ones after it as there is room for."""
-    desk, tally = fit.desk[0], fit.tally
-    begin, features = desk.stride, 0
-    desk.counted_to = stop
+def count_features(fit: Fit, index: int, first: int, stop: int, by_branch: bool) -> None:
+    """Count a feature, and the wanted ones after it in its band."""
+    desk, node, features = fit.desk[0], fit.wave.nodes[index], 0
+    inherits = is_kept(fit, node.length, node.depth) and not by_branch
+    desk.counted_to, run_start, run_stop = stop, 0, 0
     for feature in range(first, stop):
         own = fit.table.features[unsigned(feature)]
-        if own.sorted_at >= 0 or not (feature == first or _is_wanted(fit, index, feature)):
+        if own.sorted_at >= 0:
             continue
-        end = begin + (own.ranks + 1) * desk.stride
-        if end > tally.counted_at[-1]:
+        if own.first_bin == 1 and feature > first:
             desk.counted_to = feature
             break
-        tally.counted_at[unsigned(feature)] = tally.counted[1, unsigned(features)] = begin
-        tally.counted[0, unsigned(features)] = feature
+        if feature > first and not _is_wanted(fit, index, feature):
+            continue
+        fit.tally.counted[unsigned(features)] = feature
+        features += 1
         if fit.settings[0].remote:
-            copy_remote_counts(fit, index, feature, begin)
-        begin, features = end, features + 1
-    count_rows(fit, fit.wave.nodes[index], features)
+            copy_remote_counts(fit, index, feature)
+        elif inherits:  # neighbouring features are copied together
+            if own.first_bin > run_stop:
+                copy_kept(fit, node, run_start, run_stop)
+                run_start = own.first_bin
+            run_stop = own.first_bin + own.ranks + 1
+    if inherits:
+        copy_kept(fit, node, run_start, run_stop)
+    else:
+        count_rows(fit, node, features)
 
 
 @helper
@@ -106,7 +115,8 @@ def _do_job(fit: Fit, index: int, feature: int) -> None:
             offer_subsets(fit, index, feature, with_missing_level(fit, groups))
         else:
             offer_counted_cuts(fit, index, feature, groups)
-        clear(fit, groups)
+            groups = 0  # it has cleared them
+        clear(fit, 0, groups)
     if fit.desk[0].has_gaps:
         fit.wave.flags[index, feature] |= GAPPED
         clear_gaps(fit)
@@ -124,7 +134,8 @@ def _search_node(fit: Fit, index: int) -> None:
         if not _is_wanted(fit, index, feature):
             continue
         if fit.table.features[feature].sorted_at < 0 and feature >= desk.counted_to:
-            count_features(fit, index, feature, feature + 1 if first_wins else stop)
+            last = feature + 1 if first_wins else stop
+            count_features(fit, index, feature, last, desk.phase == MIMIC)
         _do_job(fit, index, feature)
         if first_wins and desk.segments and fit.batch.segments[desk.segments - 1].node == index:
             return

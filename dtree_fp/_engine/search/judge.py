@@ -1,13 +1,13 @@
 """Python's part in the search: calling the user's function on a full batch."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from dtree_fp._engine.runtime.threads import Workers
 from dtree_fp._engine.search import batches
-from dtree_fp._engine.state import USED, Batch, Wave
+from dtree_fp._engine.state import BRANCH_OUT, USED, Batch, Wave
 from dtree_fp._support import Array, read_only
 from dtree_fp.records.schema import Column
 from dtree_fp.scores.batch import Context, Splits
@@ -82,12 +82,16 @@ class Judge:
             self.batch.scores[:count] = self._checked_scores(self._splits(width))
         elif question == batches.MULTIWAY_SCORES:
             self._give_multiway_scores(width)
-        elif question == batches.REFUSE_NAN:
-            splits = self._splits(width)
-            refuse_nan(score, splits, int(np.isnan(self.batch.scores[: len(splits)]).argmax()))
         else:
-            assert isinstance(score, Decrease)
-            refuse_not_concave(score)
+            self._refuse(self.batch.scores[:count], width)
+
+    def _refuse(self, scores: Array, width: int) -> NoReturn:
+        """One of these scores is NaN, or else a loss, which a concave impurity cannot give."""
+        score = self.scoring.score
+        if self.desk["phase"] != BRANCH_OUT and np.isnan(scores).any():
+            refuse_nan(score, self._splits(width), int(np.isnan(scores).argmax()))
+        assert isinstance(score, Decrease)
+        refuse_not_concave(score)
 
     def _sums(self, width: int) -> Array:
         """`[entry, branch, candidate]`, with room to spare."""

@@ -79,4 +79,4 @@ def mimic_with_entries(fit: Fit, index: int, feature: int) -> None:
         groups = tally_values(fit, node, entries, start, known)
         start = fit.tally.marks[groups]
         _best_cut(fit, index, feature, groups - (start == known))
-        clear(fit, groups)
+        clear(fit, 0, groups)

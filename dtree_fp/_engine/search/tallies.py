@@ -36,11 +36,13 @@ def weight_at(fit: Fit, cells: Array, at: int) -> float:
 
 
 @helper
-def clear(fit: Fit, groups: int) -> None:
-    cells, at = fit.tally.cells, fit.tally.at
-    for k in range(fit.desk[0].stride):
-        for group in range(groups):
-            cells[unsigned(at[group] + k)] = 0.0
+def clear(fit: Fit, first: int, stop: int) -> None:
+    """Empty a range of groups. By pairs, or each would become a call of `memset`."""
+    cells, last = fit.tally.cells, fit.desk[0].stride - 1
+    for group in range(first, stop):
+        at = fit.tally.at[unsigned(group)]
+        for k in range(0, last + 1, 2):
+            cells[unsigned(at + k)] = cells[unsigned(at + min(k + 1, last))] = 0.0
 
 
 @helper
@@ -56,35 +58,31 @@ def clear_gaps(fit: Fit) -> None:
 def count_rows(fit: Fit, node: WaveNode, features: int) -> None:
     """Add the node's rows to the counts of the first `features` in `tally.counted`.
 
-    A row's codes lie together, and neighbouring additions go to different cells, so that none
+    A row's bins lie together, and neighbouring additions go to different cells, so that none
     has to wait for the last.
     """
-    desk, cells, codes = fit.desk[0], fit.tally.cells, fit.table.codes
-    which, begins = fit.tally.counted[0], fit.tally.counted[1]
+    desk, cells, bins, which = fit.desk[0], fit.tally.cells, fit.table.bins, fit.tally.counted
     rows, slots, addends = fit.wave.rows.row, fit.wave.slots, fit.wave.addends
     stride, width = desk.stride, desk.width
     offsets = range(unsigned(node.offset), unsigned(node.offset + node.length))
     if desk.addition == COUNT:
         for p in offsets:
-            row, slot = rows[p], int64(slots[p])
+            own, of_class = bins[rows[p]], cells[slots[p] :]
             for j in range(features):
-                at = begins[j] + int64(codes[row, unsigned(which[j])]) * stride
-                cells[unsigned(at + slot)] += 1.0
+                of_class[unsigned(int64(own[which[j]]) * stride)] += 1.0
     elif desk.addition == WEIGHTED:
         for p in offsets:
-            row, slot, weight, share = rows[p], int64(slots[p]), addends[p, 0], addends[p, 1]
+            own, slot, weight, share = bins[rows[p]], int64(slots[p]), addends[p, 0], addends[p, 1]
             for j in range(features):
-                at = begins[j] + int64(codes[row, unsigned(which[j])]) * stride
+                at = int64(own[which[j]]) * stride
                 cells[unsigned(at + slot)] += weight
                 cells[unsigned(at + width)] += share
     else:
         for k in range(0, stride, 4):
             for p in offsets:
-                row = rows[p]
-                terms = _four(addends, p, k)
+                own, terms = bins[rows[p]], _four(addends, p, k)
                 for j in range(features):
-                    at = begins[j] + int64(codes[row, unsigned(which[j])]) * stride
-                    _add_four(cells, at + k, terms)
+                    _add_four(cells, int64(own[which[j]]) * stride + k, terms)
 
 
 @helper
@@ -107,8 +105,9 @@ def _add_four(cells: Array, at: int, terms: tuple[float, float, float, float]) -
 
 
 @helper
-def copy_remote_counts(fit: Fit, index: int, feature: int, begin: int) -> None:
+def copy_remote_counts(fit: Fit, index: int, feature: int) -> None:
     stride, first = fit.desk[0].stride, fit.table.examples[feature, 0]
+    begin = fit.table.features[feature].first_bin * stride
     for code in range(fit.table.features[feature].ranks + 1):
         for k in range(stride):
             fit.tally.cells[begin + code * stride + k] = fit.wave.counts[index, first + code, k]
@@ -118,28 +117,32 @@ def copy_remote_counts(fit: Fit, index: int, feature: int, begin: int) -> None:
 def tally_counted(fit: Fit, node: WaveNode, feature: int) -> int:
     """List the codes of a feature whose counts are in the cells."""
     desk, cells, at, marks = fit.desk[0], fit.tally.cells, fit.tally.at, fit.tally.marks
-    ranks, begin = fit.table.features[feature].ranks, fit.tally.counted_at[feature]
-    stride, groups = desk.stride, 0
+    ranks, first_bin = fit.table.features[feature].ranks, fit.table.features[feature].first_bin
+    stride, begin, groups = desk.stride, first_bin * desk.stride, 0
     if fit.settings[0].remote or ranks * desk.weights <= node.length:
         for code in range(ranks + 1):
             at[unsigned(groups)], marks[unsigned(groups)] = begin + code * stride, code
             groups += weight_at(fit, cells, begin + code * stride) > 0
     else:  # with few rows, most codes are absent
-        rows, codes, present = fit.wave.rows.row, fit.table.codes, fit.tally.present
-        first_word = 0
+        rows, bins, present = fit.wave.rows.row, fit.table.bins, fit.tally.present
+        words = bits = 0  # a bit for each word of `present` that has any, and for each of 64 codes
         for p in range(unsigned(node.offset), unsigned(node.offset + node.length)):
-            code = int64(codes[rows[p], unsigned(feature)])
+            code = int64(bins[rows[p], unsigned(feature)]) - first_bin
             if ranks < 64:
-                first_word |= int64(1) << code
+                bits |= int64(1) << code
             else:
                 present[unsigned(code >> 6)] |= int64(1) << (code & 63)
-        for word in range((ranks >> 6) + 1):
-            bits, present[word] = present[word] | first_word, 0
-            while bits:
-                code = word * 64 + lowest_bit(bits)
-                at[unsigned(groups)], marks[unsigned(groups)] = begin + code * stride, code
-                groups += 1
-                bits &= bits - 1
+                words |= int64(1) << (code >> 6)
+        word = 0
+        while bits or words:
+            if not bits:
+                word = lowest_bit(words)
+                bits, present[unsigned(word)] = present[unsigned(word)], 0
+                words &= words - 1
+            code = word * 64 + lowest_bit(bits)
+            at[unsigned(groups)], marks[unsigned(groups)] = begin + code * stride, code
+            groups += 1
+            bits &= bits - 1
     desk.has_gaps = marks[unsigned(groups - 1)] == ranks
     if desk.has_gaps:
         groups -= 1
@@ -226,7 +229,7 @@ def tally_blocks(
 ) -> int:
     """Groups of at least `block` entries each, which never part equal values."""
     at, marks, groups = fit.tally.at, fit.tally.marks, 0
-    begin, stride = fit.tally.counted_at[-1], fit.desk[0].stride
+    begin, stride = fit.desk[0].sorted_from, fit.desk[0].stride
     while start < stop:
         end = run_end(entries, min(start + block, stop) - 1, stop)
         at[groups], marks[groups] = begin + groups * stride, start
@@ -241,7 +244,7 @@ def tally_values(fit: Fit, node: WaveNode, entries: Array, start: int, stop: int
     """A group for each value from `start` on, for as many as there is room for."""
     desk, cells, at, marks = fit.desk[0], fit.tally.cells, fit.tally.at, fit.tally.marks
     slots, addends, offset = fit.wave.slots, fit.wave.addends, node.offset
-    begin, stride, width = fit.tally.counted_at[-1], desk.stride, desk.width
+    begin, stride, width = fit.desk[0].sorted_from, desk.stride, desk.width
     room = min(len(at) - 2, (len(cells) - begin) // stride)
     if stop - start > room:
         stop = run_end(entries, start + room - 1, stop)
