@@ -24,11 +24,18 @@ class Layout:
 
     weight_entries: int = attrs.field(init=False, eq=False)
     width: int = attrs.field(init=False, eq=False)
+    _entries: dict[str, int | slice] = attrs.field(init=False, eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         named = sum(count or 1 for _, _, count in self.spans)
         object.__setattr__(self, "weight_entries", max(self.classes, 1))
         object.__setattr__(self, "width", self.weight_entries + named)
+        entries: dict[str, int | slice] = (
+            {"classes": slice(self.classes)} if self.classes else {"weight": 0}
+        )
+        for name, first, count in self.spans:
+            entries[name] = first if count is None else slice(first, first + count)
+        object.__setattr__(self, "_entries", entries)
 
     @property
     def only_classes(self) -> bool:
@@ -40,13 +47,10 @@ class Layout:
 
     def read(self, sums: Array, name: str) -> Array:
         """One named sum from an array whose first axis runs over the entries."""
+        if name in self._entries:
+            return sums[self._entries[name], ...]
         if name == "weight":
-            return np.asarray(sums[: self.classes].sum(axis=0) if self.classes else sums[0])
-        if name == "classes" and self.classes:
-            return sums[: self.classes]
-        for known, first, count in self.spans:
-            if known == name:
-                return sums[first, ...] if count is None else sums[first : first + count]
+            return np.asarray(sums[: self.classes].sum(axis=0))
         raise KeyError(f"The statistic has no sum named {name!r}. It has {self.names}.")
 
 

@@ -20,7 +20,7 @@ from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import Column
 
-TALLY_CELLS = 16_000
+TALLY_CELLS = 32_000
 MOST_COUNTED = 2047  # ranks
 _MOST_COUNTED_CELLS = 1 << 17  # ranks times sums
 _BLOCK_CELLS = 60_000  # of the columns that are ranked together
@@ -202,7 +202,7 @@ def ranks_of(table: RankedTable, width: int, most_levels: int, values: Array | N
 
 def most_counted(rows: int, width: int) -> int:
     """The most ranks for which counting beats keeping a feature sorted."""
-    return min(MOST_COUNTED, max(63, rows // 8), _MOST_COUNTED_CELLS // (width + 1))
+    return min(MOST_COUNTED, max(255, rows // 8), _MOST_COUNTED_CELLS // (width + 1))
 
 
 def rank(data: Dataset, width: int, workers: Workers) -> Ranks:

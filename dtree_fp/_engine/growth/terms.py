@@ -27,10 +27,10 @@ class Terms(NamedTuple):
         layout, table = row_terms(statistic, data)
         if layout.only_classes:
             return cls(statistic, layout, data.targets.astype(np.uint16), table)
-        lead = np.ones((1, len(data)))
-        if layout.classes:
-            lead = (data.targets == np.arange(layout.classes)[:, None]).astype(np.float64)
-        return cls(statistic, layout, NO_LABELS, np.concatenate([lead, table]))
+        lead, whole = layout.weight_entries, np.empty((layout.weight_entries + len(table), len(data)))
+        whole[:lead] = data.targets == np.arange(lead)[:, None] if layout.classes else 1.0
+        whole[lead:] = table
+        return cls(statistic, layout, NO_LABELS, whole)
 
     def of_rows(self, rows: Array) -> "Terms":
         labels = self.labels[rows] if len(self.labels) else self.labels

@@ -159,7 +159,7 @@ def new_tally(sizes: Sizes) -> Tally:
     stride, in_order = sizes.stride, 0
     if sizes.has_sorted:
         in_order = min(
-            sizes.rows, max(TALLY_CELLS // 4 // stride, MAX_BLOCKS + 1, sizes.most_levels)
+            sizes.rows, max(TALLY_CELLS // 8 // stride, MAX_BLOCKS + 1, sizes.most_levels)
         )
     groups = max(in_order, sizes.most_codes, sizes.width) + 3
     return Tally(

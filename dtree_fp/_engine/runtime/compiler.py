@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic
@@ -15,6 +16,7 @@ from dtree_fp._engine.runtime import primitives
 from dtree_fp._engine.runtime.kernel_cache import use_cache
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_FOUR = ir.VectorType(ir.DoubleType(), 4)
 
 # Once it has freed a block this large, glibc stops returning each batch's memory to the system,
 # only to fault it in again for the next.
@@ -108,3 +110,22 @@ def _type_lowest_bit(_context: Any) -> Any:
 @extending.lower_builtin(primitives.lowest_bit, types.int64)
 def _lowest_bit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
     return builder.cttz(arguments[0], cgutils.true_bit)
+
+
+@extending.type_callable(primitives.add_four)
+def _type_add_four(_context: Any) -> Any:
+    return lambda cells, at, terms: types.none(cells, types.int64, terms)
+
+
+@extending.lower_builtin(primitives.add_four, types.Array, types.int64, types.UniTuple)
+def _add_four(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    cells, at, terms = arguments
+    cells, four = context.make_array(signature.args[0])(context, builder, cells), _FOUR(None)
+    if context.enable_boundscheck:
+        for end in at, builder.add(at, at.type(3)):
+            cgutils.do_boundscheck(context, builder, end, cells.nitems)
+    for lane, term in enumerate(cgutils.unpack_tuple(builder, terms)):
+        four = builder.insert_element(four, term, cgutils.int32_t(lane))
+    place = builder.bitcast(builder.gep(cells.data, [at]), _FOUR.as_pointer())
+    builder.store(builder.fadd(builder.load(place, align=8), four), place, align=8)
+    return context.get_dummy_value()

@@ -60,3 +60,8 @@ def call_python(address: int, question: int, count: int, width: int) -> None:
 def lowest_bit(word: int) -> int:
     """The position of the lowest bit that is set."""
     return (int(word) & -int(word)).bit_length() - 1
+
+
+def add_four(cells: Array, at: int, terms: tuple[float, float, float, float]) -> None:
+    """Add to four neighbouring cells, which the processor does as one."""
+    cells[at : at + 4] += terms

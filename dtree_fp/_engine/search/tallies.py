@@ -5,7 +5,7 @@ is missing go in the first cells, and `desk.has_gaps` says whether there are any
 """
 
 from dtree_fp._engine.runtime.jit import helper, int64, unsigned
-from dtree_fp._engine.runtime.primitives import lowest_bit
+from dtree_fp._engine.runtime.primitives import add_four, lowest_bit
 from dtree_fp._engine.state import (
     COUNT,
     MISSING_RANK,
@@ -82,26 +82,18 @@ def count_rows(fit: Fit, node: WaveNode, features: int) -> None:
             for p in offsets:
                 own, terms = bins[rows[p]], _four(addends, p, k)
                 for j in range(features):
-                    _add_four(cells, int64(own[which[j]]) * stride + k, terms)
+                    add_four(cells, int64(own[which[j]]) * stride + k, terms)
 
 
 @helper
 def _four(addends: Array, p: int, k: int) -> tuple[float, float, float, float]:
-    """Terms are padded to a multiple of four, which the processor adds as one."""
+    """Terms are padded to a multiple of four."""
     return (
         addends[p, unsigned(k)],
         addends[p, unsigned(k + 1)],
         addends[p, unsigned(k + 2)],
         addends[p, unsigned(k + 3)],
     )
-
-
-@helper
-def _add_four(cells: Array, at: int, terms: tuple[float, float, float, float]) -> None:
-    cells[unsigned(at)] += terms[0]
-    cells[unsigned(at + 1)] += terms[1]
-    cells[unsigned(at + 2)] += terms[2]
-    cells[unsigned(at + 3)] += terms[3]
 
 
 @helper
@@ -191,7 +183,7 @@ def _add_entries(fit: Fit, node: WaveNode, entries: Array, start: int, stop: int
             for place in places:
                 terms = _four(addends, unsigned(offset + (entries[place] & POSITION)), k)
                 a, b, c, d = a + terms[0], b + terms[1], c + terms[2], d + terms[3]
-            _add_four(cells, at + k, (a, b, c, d))
+            add_four(cells, at + k, (a, b, c, d))
     elif desk.addition == WEIGHTED:
         rows = 0.0
         for place in places:
@@ -266,7 +258,7 @@ def tally_values(fit: Fit, node: WaveNode, entries: Array, start: int, stop: int
             before = entries[place] >> 32
             p = unsigned(offset + (entries[place] & POSITION))
             if desk.addition == TERMS:
-                _add_four(cells, own, _four(addends, p, k))
+                add_four(cells, own, _four(addends, p, k))
             elif desk.addition == WEIGHTED:
                 cells[unsigned(own + int64(slots[p]))] += addends[p, 0]
                 cells[unsigned(own + width)] += addends[p, 1]
