@@ -130,3 +130,10 @@ def test_rounding_decides_no_tie(factor):
         scaled = data.with_weights(data.weights * factor)
         one, two = (dt.grow(rows, dt.gini_gain, **options) for rows in (data, scaled))
         assert dt.to_dict(one) == dt.to_dict(two)
+
+
+def test_a_node_is_inspected_with_any_rows_that_evaluate_takes():
+    table = {"x": [1, 2, 3, 4], "z": [0, 1, 0, 1], "y": ["a", "a", "b", "c"]}
+    tree = dt.grow(dt.dataset(table), dt.gini_gain)
+    assert dt.rows_at(tree, table, (1,)).column("y").tolist() == ["b", "c"]
+    assert dt.score_features(table, dt.gini_gain, tree=tree, path=(1,))["z"].score == 0.5

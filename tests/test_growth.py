@@ -1,6 +1,7 @@
 """What must hold of every tree that `grow` makes."""
 
 import copy
+import pydoc
 
 import numpy as np
 import pytest
@@ -301,3 +302,31 @@ def test_a_target_that_does_not_suit_the_score_is_refused():
         dt.grow(dt.dataset({"x": [1, 2], "y": ["a", "b"]}), dt.variance_reduction)
     with pytest.raises(ValueError, match="no rows"):
         dt.id3(dt.dataset({"x": [1, 2], "y": ["a", "b"]})[:0])
+
+
+def test_shared_rows_are_refused_only_where_the_copies_would_be_very_many():
+    def cabins(rows, levels):
+        cabin = [f"C{row % levels}" if row < 2 * levels else None for row in range(rows)]
+        return dt.dataset({"cabin": cabin, "y": ["ab"[row % levels % 2] for row in range(rows)]})
+
+    assert len(dt.id3(cabins(891, 147)).children) == 147
+    with pytest.raises(ValueError, match="'cabin' among all its branches"):
+        dt.id3(cabins(6000, 1000))
+
+
+def test_a_fit_is_not_changed_by_one_that_used_its_workspace_or_failed_in_it():
+    random = np.random.default_rng(0)
+    one, other = (
+        dt.from_arrays(random.integers(5, size=(rows, 3)), np.arange(rows) % 3) for rows in (40, 60)
+    )
+    first, calls = dt.grow(one, dt.gini_gain), iter(range(3))
+    before = dt.to_json(first)
+    with pytest.raises(ZeroDivisionError):
+        dt.grow(other, dt.score(lambda s: dt.gini_gain(s) + 1 / (2 - next(calls))))
+    dt.grow(other, dt.gini_gain)
+    assert dt.to_json(dt.grow(one, dt.gini_gain)) == before == dt.to_json(first)
+
+
+def test_help_on_a_score_shows_its_functions():
+    shown = pydoc.render_doc(0.5 * dt.gini_gain + dt.gain_ratio, renderer=pydoc.plaintext)
+    assert "Gini index" in shown and "information gain" in shown and "__eq__" not in shown

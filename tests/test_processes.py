@@ -41,10 +41,17 @@ def test_a_fit_in_another_process_gives_the_serial_tree(method):
 
 @pytest.mark.parametrize(
     "score",
-    [dt.gini_gain, dt.information_gain, dt.gain_ratio, dt.variance_reduction, 1 - 2 * dt.gain_ratio,
-     dt.above_average(dt.information_gain, then=dt.gain_ratio), dt.c45_selection(100)],
+    [
+        dt.gini_gain,
+        dt.information_gain,
+        dt.gain_ratio,
+        dt.variance_reduction,
+        1 - 2 * dt.gain_ratio,
+        dt.above_average(dt.information_gain, then=dt.gain_ratio),
+        dt.c45_selection(100),
+    ],
     ids=repr,
-)  # fmt: skip
+)
 def test_built_in_scores_pickle(score):
     assert dt.grow(DATA[:100], pickle.loads(pickle.dumps(score))) == dt.grow(DATA[:100], score)
 

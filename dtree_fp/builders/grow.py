@@ -1,5 +1,7 @@
 """`grow`: the fast builder, for any score."""
 
+from __future__ import annotations  # so that help() shows the short names of the types
+
 from collections.abc import Sequence
 
 from dtree_fp._engine import Rules, grow_flat, grown_tree

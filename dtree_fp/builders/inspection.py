@@ -1,6 +1,6 @@
 """Why a node split as it did: the gain table, and one feature's score across its cuts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
 import attrs
@@ -11,8 +11,8 @@ from dtree_fp.builders.class_costs import weighted
 from dtree_fp.builders.options import GrowOptions, rules_from
 from dtree_fp.display.conditions import describe, split_conditions
 from dtree_fp.records.dataset import Dataset, as_dataset
-from dtree_fp.records.record import Record
 from dtree_fp.records.tables import no_such_column
+from dtree_fp.records.targets import labelled_rows
 from dtree_fp.scores.selection import Candidate, Criterion
 from dtree_fp.tree.edits import trail
 from dtree_fp.tree.nodes import Tree
@@ -64,13 +64,20 @@ class CutScores(Tabular):
         return {**table, **learnt, "score": list(self.scores)}
 
 
-def rows_at(tree: Tree, data: Sequence[Record], path: Iterable[int]) -> Dataset:
+def _as_rows(data: Any, tree: Tree | None) -> Dataset:
+    """With a tree, any rows that `evaluate` takes."""
+    return (
+        labelled_rows(tree.schema, data) if tree is not None and tree.schema else as_dataset(data)
+    )
+
+
+def rows_at(tree: Tree, data: Any, path: Iterable[int]) -> Dataset:
     """The rows that reach the subtree at `path`, a tuple of child indices.
 
     >>> len(dt.rows_at(dt.id3(melons), melons, (0, 1)))
     3
     """
-    data = as_dataset(data)
+    data = _as_rows(data, tree)
     divider, part = Divider(data), Part.whole(data)
     for node, child in trail(tree, path)[0]:
         part = divider.divide(node.split, node.missing, part)[0][child]
@@ -78,10 +85,10 @@ def rows_at(tree: Tree, data: Sequence[Record], path: Iterable[int]) -> Dataset:
 
 
 def _node(
-    data: Sequence[Record], tree: Tree | None, path: Iterable[int], options: GrowOptions
+    data: Any, tree: Tree | None, path: Iterable[int], options: GrowOptions
 ) -> tuple[Dataset, Ancestry]:
     """The rows and the place of the node that is asked about."""
-    rows, path = weighted(as_dataset(data), options.get("class_weight")), tuple(path)
+    rows, path = weighted(_as_rows(data, tree), options.get("class_weight")), tuple(path)
     if tree is None:
         if path:
             raise ValueError("A path needs the tree that it leads through. Pass tree= as well.")
@@ -91,7 +98,7 @@ def _node(
 
 
 def score_features(
-    data: Sequence[Record],
+    data: Any,
     score: Criterion,
     *,
     tree: Tree | None = None,
@@ -119,7 +126,7 @@ def score_features(
 
 
 def score_cuts(
-    data: Sequence[Record],
+    data: Any,
     score: Criterion,
     feature: str,
     *,
@@ -134,7 +141,7 @@ def score_cuts(
     2007.5   0.00202
     2008.5  6.245e-05
     """
-    names = [column.name for column in as_dataset(data).schema.features]
+    names = [column.name for column in _as_rows(data, tree).schema.features]
     if feature not in names:
         raise no_such_column(feature, names, "among the features")
     rules = rules_from("score_cuts", score, options, GrowOptions)

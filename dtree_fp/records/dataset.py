@@ -80,8 +80,9 @@ class Dataset(Sequence[Record]):
         """
         data, put = object.__new__(cls), object.__setattr__
         put(data, "schema", schema)
-        is_matrix = isinstance(features, np.ndarray)  # then its rows are locked all at once
-        put(data, "features", tuple(_locked(features) if is_matrix else map(_locked, features)))
+        # The rows of a matrix are locked all at once.
+        columns = _locked(features) if isinstance(features, np.ndarray) else map(_locked, features)
+        put(data, "features", tuple(columns))
         put(data, "targets", _locked(targets))
         put(data, "weights", _locked(weights))
         put(data, "extras", tuple(map(_locked, extras)))

@@ -37,43 +37,59 @@ def divide(numerator: Any, denominator: Any) -> Array:
     return np.asarray(np.divide(numerator, np.where(denominator, denominator, np.inf)))
 
 
-def gini(p: Array) -> Array:
-    """The Gini index of class shares `p[class, candidate]`.
-
-    >>> dt.gini(np.array([[0.5], [0.5]]))
-    array([0.5])
-    """
+def _gini(p: Array) -> Array:
+    """The Gini index: the chance that two rows drawn from a node differ in class."""
     return np.asarray(1 - (p * p).sum(axis=0))
 
 
-def entropy(p: Array) -> Array:
-    """The entropy, in bits, of class shares `p[class, candidate]`.
-
-    >>> dt.entropy(np.array([[0.5], [0.5]]))
-    array([1.])
-    """
+def _entropy(p: Array) -> Array:
+    """The entropy of a node's classes, in bits."""
     return np.asarray(0 - xlogx(p).sum(axis=0))
 
 
+def _as_shares(weights: Any) -> Array:
+    return divide(weights, np.sum(weights, axis=0))
+
+
+def gini(p: Array) -> Array:
+    """The Gini index of `p[class, candidate]`, which holds class shares or counts.
+
+    >>> dt.gini(np.array([[0.5, 3], [0.5, 1]]))
+    array([0.5  , 0.375])
+    """
+    return _gini(_as_shares(p))
+
+
+def entropy(p: Array) -> Array:
+    """The entropy, in bits, of `p[class, candidate]`, which holds class shares or counts.
+
+    >>> dt.entropy(np.array([[0.5, 8], [0.5, 9]])).round(4)
+    array([1.    , 0.9975])
+    """
+    return _entropy(_as_shares(p))
+
+
 def variance(means: Sums) -> Array:
+    """The mean squared deviation of a node's targets from their mean."""
     return np.asarray(means["squares"] - means["y"] ** 2)
 
 
 def split_information(s: Splits) -> Array:
     """The entropy of the branch weights, with the rows that are left out as one more branch."""
     if not s.context.leaves_out:
-        return entropy(s.sizes / s.sizes.sum(axis=0))
+        return _entropy(s.sizes / s.sizes.sum(axis=0))
     known = s.known_share
-    return np.asarray(entropy(s.sizes * (known / s.sizes.sum(axis=0))) - xlogx(1 - known))
+    return np.asarray(_entropy(s.sizes * (known / s.sizes.sum(axis=0))) - xlogx(1 - known))
 
 
 def _gain_ratio(s: Splits) -> Array:
+    """The information gain of a split, divided by the entropy of its branches' weights."""
     return divide(information_gain(s), split_information(s))
 
 
-_gain_ratio.__name__ = "gain_ratio"
+_gini.__name__, _entropy.__name__, _gain_ratio.__name__ = "gini", "entropy", "gain_ratio"
 
-gini_gain = decrease(gini, concave=True)
-information_gain = decrease(entropy, concave=True)
+gini_gain = decrease(_gini, concave=True)
+information_gain = decrease(_entropy, concave=True)
 variance_reduction = decrease(variance, concave=True, statistic=moments)
 gain_ratio = score(_gain_ratio)

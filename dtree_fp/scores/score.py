@@ -1,5 +1,6 @@
 """Scores: functions from a batch of splits to one number for each, and their arithmetic."""
 
+import inspect
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, ClassVar
@@ -63,6 +64,19 @@ def call_checked(function: Callable[[Any], Any], argument: Any, shape: tuple[int
     return values.astype(np.float64, copy=False)
 
 
+class _Help:
+    """What `help` shows for a score: its own functions' words, and not its class's methods."""
+
+    def __init__(self, of_class: str | None) -> None:
+        self._of_class = of_class
+
+    def __get__(self, score: "Score | None", _owner: type) -> str | None:
+        if score is None:
+            return self._of_class
+        use = "A score, for dt.grow, dt.cart or dt.greedy. Higher is better; see help(dt.Score)."
+        return "\n\n".join([use, *filter(None, map(inspect.getdoc, score.functions))])
+
+
 class Score:
     """A function from `Splits` to one number per candidate. Higher is better, and -inf is a veto.
 
@@ -76,8 +90,16 @@ class Score:
     __array_ufunc__: ClassVar[None] = None  # so that a NumPy scalar defers to __rmul__
     statistic: Statistic
 
+    def __init_subclass__(cls) -> None:
+        cls.__doc__ = _Help(cls.__doc__)  # type: ignore[assignment]
+
     def __call__(self, splits: Splits) -> Array:
         raise NotImplementedError
+
+    @property
+    def functions(self) -> tuple[Callable[[Any], Any], ...]:
+        """The users' functions that it is made of."""
+        return tuple(function for part in self.parts for function in part.functions)
 
     @property
     def parts(self) -> tuple["Score", ...]:
@@ -121,6 +143,10 @@ class _Plain(Score):
     statistic: Statistic
     one_at_a_time: bool = False
 
+    @property
+    def functions(self) -> tuple[Callable[[Any], Any], ...]:
+        return (self.function,)
+
     def __call__(self, splits: Splits) -> Array:
         if not self.one_at_a_time:
             return call_checked(self.function, splits, (len(splits),))
@@ -147,6 +173,10 @@ class Decrease(Score):
     impurity: Callable[[Any], Any]
     concave: bool
     statistic: Statistic
+
+    @property
+    def functions(self) -> tuple[Callable[[Any], Any], ...]:
+        return (self.impurity,)
 
     def of_means(self, means: Array, layout: Layout) -> Array:
         """The impurity of read-only `[entry, candidate]` sums per unit of weight."""

@@ -30,7 +30,9 @@ def tree_schema(data: Schema, layout: Layout, loss: Loss = None) -> Schema:
         if name != "squares"
     ]
     return Schema(
-        tuple(map(unbinned, data.features)) if kinds_of(data.features).has_floors else data.features,
+        tuple(map(unbinned, data.features))
+        if kinds_of(data.features).has_floors
+        else data.features,
         data.target if layout.classes else Column(data.target.name),
         (),
         tuple(names),

@@ -68,7 +68,9 @@ def valued_tests(
     if dated := kinds_of(columns).dated:
         np.floor(at, out=at, where=np.isin(feature, dated))  # to whole days or microseconds
     listed = outcome.tree.levels[first_level : outcome.progress["levels"]].T.copy()
-    return SplitArrays(feature, at, fields[3], fields[4], fields[5], fields[6], listed[0], listed[1])
+    return SplitArrays(
+        feature, at, fields[3], fields[4], fields[5], fields[6], listed[0], listed[1]
+    )
 
 
 @kernel

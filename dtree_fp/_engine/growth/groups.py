@@ -50,7 +50,9 @@ def sum_groups(terms: Terms, positions: Positions, first: Array, length: Array) 
     never_called = Rules(score(len, statistic=terms.statistic))
     with Workers(1) as workers:
         source = Source((), terms, _NO_RANKS, own)
-        growth = Growth(source, never_called, Claims(0.0), workers, Task(state.BY_NODE), AT_THE_ROOT)
+        growth = Growth(
+            source, never_called, Claims(0.0), workers, Task(state.BY_NODE), AT_THE_ROOT
+        )
         growth.fit = fit = workspace.with_tree_room(growth.fit, count, 0, 0)
         pending = fit.stack.nodes[:count]
         pending["id"], pending["start"], pending["length"] = np.arange(count), first, length

@@ -74,7 +74,7 @@ class Case(NamedTuple):
 
 
 def _power_of_two_from(count: int) -> int:
-    return 1 << (count - 1).bit_length()
+    return 1 << int(count - 1).bit_length()
 
 
 def case_of(source: Source, rules: Rules, claims: Claims, task: Task, threads: int) -> Case:

@@ -246,7 +246,7 @@ def values_at(data: Dataset, matrix: Array | None, feature: Array, rows: Array) 
     """The values that cuts lie between, as `rows` has their rows: `[(low, high), cut]`."""
     columns = data.schema.features
     if matrix is not None:
-        return matrix.take(feature * len(data) + rows, mode="wrap")
+        return np.asarray(matrix.take(feature * len(data) + rows, mode="wrap"))
     values, order = np.empty(rows.shape), feature.argsort(kind="stable")
     ends = np.bincount(feature).cumsum().tolist()
     for f, (start, stop) in enumerate(zip([0, *ends], ends)):

@@ -27,7 +27,10 @@ class Terms(NamedTuple):
         layout, table = row_terms(statistic, data)
         if layout.only_classes:
             return cls(statistic, layout, data.targets.astype(np.uint16), table)
-        lead, whole = layout.weight_entries, np.empty((layout.weight_entries + len(table), len(data)))
+        lead, whole = (
+            layout.weight_entries,
+            np.empty((layout.weight_entries + len(table), len(data))),
+        )
         whole[:lead] = data.targets == np.arange(lead)[:, None] if layout.classes else 1.0
         whole[lead:] = table
         return cls(statistic, layout, NO_LABELS, whole)

@@ -6,7 +6,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic
@@ -16,7 +15,7 @@ from dtree_fp._engine.runtime import primitives
 from dtree_fp._engine.runtime.kernel_cache import use_cache
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_FOUR = ir.VectorType(ir.DoubleType(), 4)
+_FOUR = cgutils.ir.VectorType(cgutils.ir.DoubleType(), 4)
 
 # Once it has freed a block this large, glibc stops returning each batch's memory to the system,
 # only to fault it in again for the next.

@@ -49,7 +49,10 @@ def hand_down(fit: Fit, node: WaveNode) -> None:
     small: Pending = right if left.length >= right.length else left
     if not is_kept(fit, large.length, large.depth):
         return
-    inherited, counts = fit.wave.kept[_place(fit, node.start)], fit.wave.kept[_place(fit, large.start)]
+    inherited, counts = (
+        fit.wave.kept[_place(fit, node.start)],
+        fit.wave.kept[_place(fit, large.start)],
+    )
     for cell in range(len(counts) if large.start != node.start else 0):
         counts[cell] = inherited[cell]
     if not is_kept(fit, small.length, small.depth):
@@ -64,7 +67,11 @@ def hand_down(fit: Fit, node: WaveNode) -> None:
 @helper
 def sum_kept(fit: Fit, node: WaveNode) -> None:
     """A node's class weights, from the bins of the first feature."""
-    counts, sums, bins = fit.wave.kept[_place(fit, node.start)], fit.tree.sums[node.id], fit.progress[0].bins
+    counts, sums, bins = (
+        fit.wave.kept[_place(fit, node.start)],
+        fit.tree.sums[node.id],
+        fit.progress[0].bins,
+    )
     for k in range(len(sums)):
         total = 0
         for cell in range(k * bins + 1, k * bins + fit.table.features[0].ranks + 2):
