@@ -22,6 +22,7 @@ from .builders.snap_thresholds import snap_thresholds as snap_thresholds
 from .display.changes import Change as Change
 from .display.changes import diff as diff
 from .display.conditions import Interval as Interval
+from .display.conditions import OnBranch as OnBranch
 from .display.conditions import OneOf as OneOf
 from .display.dot import to_dot as to_dot
 from .display.explanations import Explanation as Explanation
