@@ -55,6 +55,7 @@ from .prediction import apply as apply
 from .prediction import predict as predict
 from .prediction import predict_one as predict_one
 from .prediction import predict_proba as predict_proba
+from .prune.shrinkage import shrink as shrink
 from .recipes.c45 import c45 as c45
 from .recipes.c45_selection import c45_selection as c45_selection
 from .recipes.cart import cart as cart

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from dtree_fp.cli.fitting import fit_table
+from dtree_fp.cli.flags import parse
 from dtree_fp.cli.messages import reason
-from dtree_fp.cli.options import parse
 from dtree_fp.cli.output import tell
 from dtree_fp.cli.predicting import predict_table
+from dtree_fp.cli.scoring import score_table
 
 
 def _drop_unwritten_output() -> None:
@@ -34,7 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """
     try:
         options = parse(arguments)
-        (fit_table if options.predict is None else predict_table)(options)
+        if options.score is not None:
+            score_table(options)
+        else:
+            (fit_table if options.predict is None else predict_table)(options)
     except KeyboardInterrupt:
         return 130  # as a shell reports SIGINT, and SIGPIPE below
     except BrokenPipeError:

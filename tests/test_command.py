@@ -340,7 +340,7 @@ def test_negative_numbers_stay_numbers(run, value, lines):
         (f"{MELONS} --cv 1", 2, "--cv: '1' is not a whole number of at least 2"),
         (f"{MELONS} --dialect duckdb", 2, "--dialect needs"),
         (f"{MELONS} --proba", 2, "--proba needs --predict"),
-        (f"{MELONS} -o tree.png", 1, "--format"),
+        (f"{MELONS} -o tree.gif", 1, "--format"),
         (f"{MELONS} -o absent/tree.json", 1, "absent/tree.json: No such file"),
         (f"{MELONS} --predict tree.json", 2, "--ignore does not go with --predict"),
         ("data/penguins.csv --predict tree.json", 1, "纹理"),
@@ -412,3 +412,19 @@ def test_the_manuals_examples(capsys, monkeypatch):
         main(shlex.split(line))
         pattern = re.escape(shown).replace(re.escape("...\n"), "(.*\n)+")
         assert re.fullmatch(pattern, out := capsys.readouterr().out), f"{line}\n{out}"
+
+
+def test_a_limit_on_leaves_and_class_weights_reach_the_recipe(run):
+    data = dt.read("data/penguins.csv", target="year")
+    for typed, weights in ("2008=3", {2008: 3}), ("balanced", "balanced"):
+        line = f"data/penguins.csv --target year --max-leaves 4 -o t.json --class-weight {typed}"
+        assert run(line).status == 0
+        assert dt.load("t.json") == dt.c45(data, max_leaves=4, class_weight=weights)
+    assert "names '1999'" in run("data/penguins.csv --target year --class-weight 1999=2").err
+
+
+def test_a_saved_tree_is_scored(run):
+    run(f"{MELONS} --max-depth 1 -o t.json -o t.png")
+    assert Path("t.png").read_bytes().startswith(b"\x89PNG")
+    assert run("data/watermelon.csv --score t.json").out.startswith("17 rows, accuracy 82.4%")
+    assert run("data/watermelon.csv --score t.json --max-depth 2").status == 2

@@ -14,7 +14,7 @@ from sklearn.model_selection import PredefinedSplit, cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import dtree_fp as dt
-from dtree_fp.evaluation import comparison
+from dtree_fp.evaluation import progress
 
 X = np.random.default_rng(0).random((200, 3), np.float32)
 Y = X[:, 0] + X[:, 1] + np.random.default_rng(1).normal(size=200) / 4 < 1
@@ -150,7 +150,7 @@ def test_progress_shows_only_for_long_runs_that_are_watched(
     monkeypatch, stream, quiet_seconds, shown
 ):
     monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(comparison, "QUIET_SECONDS", quiet_seconds)
+    monkeypatch.setattr(progress, "QUIET_SECONDS", quiet_seconds)
     dt.compare(DATA, ENTRIES, folds=2, max_depth=1)
     assert "/6" in sys.stderr.getvalue() if shown else not sys.stderr.getvalue()
 

@@ -1,11 +1,13 @@
 """The private engine, where all mutation lives. This module is the only way in."""
 
 from dtree_fp._engine.arrays.ancestry import depths, lies_under, paths_to_root
+from dtree_fp._engine.arrays.descent import summed_downwards
 from dtree_fp._engine.arrays.dividing import Divider, Part
 from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
 from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_answers, with_cuts
 from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
 from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
+from dtree_fp._engine.arrays.sizing import leaves_within
 from dtree_fp._engine.arrays.views import grown_tree
 from dtree_fp._engine.arrays.walk_choice import walk_of
 from dtree_fp._engine.arrays.walk_kernels import Landings
@@ -53,6 +55,7 @@ __all__ = [
     "flat_of",
     "grow_flat",
     "grown_tree",
+    "leaves_within",
     "lies_under",
     "partitions",
     "paths_to_root",
@@ -60,6 +63,7 @@ __all__ = [
     "prune_without_raising",
     "reducing_collapses",
     "root_split",
+    "summed_downwards",
     "timed",
     "tree_schema",
     "walk_of",

@@ -5,21 +5,24 @@ import sys
 from argparse import Namespace
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from dtree_fp._support.formatting import amount, counted
+from dtree_fp.cli.flags import FILE_OPTIONS, ROLE_OPTIONS, given, source
 from dtree_fp.cli.notes import notes_on
-from dtree_fp.cli.options import FILE_OPTIONS, ROLE_OPTIONS, given, source
 from dtree_fp.cli.output import SUFFIXES, check_not_input, emit, show, tell
+from dtree_fp.display.png import to_png
 from dtree_fp.display.text import to_text
 from dtree_fp.evaluation.cross_validate import cross_validate
 from dtree_fp.evaluation.folds import Fit, train_test_split
 from dtree_fp.evaluation.metrics import evaluate
-from dtree_fp.export.saving import WRITERS, write_text
+from dtree_fp.export.saving import WRITERS, write_bytes
 from dtree_fp.recipes.c45 import c45
 from dtree_fp.recipes.cart import cart
 from dtree_fp.recipes.id3 import id3
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.files.readers import read
+from dtree_fp.records.matching import match_levels
 from dtree_fp.records.schema import Column
 from dtree_fp.scores.classics import gini_gain, variance_reduction
 from dtree_fp.tree.nodes import Tree
@@ -44,6 +47,26 @@ def _task(target: Column, options: Namespace) -> str:
     return task
 
 
+def _class_weight(target: Column, task: str, typed: list[Any] | None) -> dict[str, Any]:
+    """The option for a recipe, with each class as the table has it and not as it was typed."""
+    if typed is None:
+        return {}
+    if task == "numbers":
+        raise ValueError(f"--class-weight needs classes, but {target.name!r} is taken as numbers.")
+    if typed == ["balanced"]:
+        return {"class_weight": "balanced"}
+    factors = {}
+    for (label, factor), code in zip(typed, match_levels([label for label, _ in typed], target)):
+        if code < 0:
+            raise ValueError(
+                f"--class-weight names {label!r}, but the classes are {target.levels[:20]}."
+            )
+        factors[target.levels[code]] = factor
+    if not any(factors.get(label, 1) for label in target.levels):
+        raise ValueError("--class-weight must leave some class a weight above 0.")
+    return {"class_weight": factors}
+
+
 def _recipe(data: Dataset, task: str, options: Namespace) -> tuple[str, Fit]:
     name, target = options.algorithm or ("c45" if task == "classes" else "cart"), data.schema.target
     if task == "numbers" and any(not isinstance(v, int | float) for v in target.levels):
@@ -59,7 +82,9 @@ def _recipe(data: Dataset, task: str, options: Namespace) -> tuple[str, Fit]:
         "c45": partial(c45, prune=prune),
         "cart": partial(cart, score=score, prune=prune, seed=options.seed),
     }
-    return _TITLES[name], partial(recipes[name], **given(options, "max_depth", "min_leaf"))
+    limits = given(options, "max_depth", "max_leaves", "min_leaf")
+    weights = _class_weight(target, task, options.class_weight)
+    return _TITLES[name], partial(recipes[name], **limits, **weights)
 
 
 def _figure(metric: str, value: float) -> str:
@@ -98,14 +123,19 @@ def _fitted(data: Dataset, options: Namespace) -> tuple[Tree, str]:
     return tree, "\n".join([f"{title}, {size}. Training {_evaluated(tree, train)}.", *checks])
 
 
-def _export(path: str, options: Namespace) -> Callable[[Tree], str]:
+def _export(path: str, options: Namespace) -> Callable[[Tree], bytes]:
     suffix = SUFFIXES.get(options.format) or os.path.splitext(path)[1].lower()
+    if suffix == ".png":
+        if not path:
+            raise ValueError("A PNG cannot be printed. Name its file with --output.")
+        return to_png
     if suffix not in WRITERS:
         raise ValueError(
             f"The suffix of {path!r} names no format. Pass --format, or use one of "
             f"{', '.join(SUFFIXES.values())}."
         )
-    return partial(WRITERS[suffix], **given(options, "dialect") if suffix == ".sql" else {})
+    write = partial(WRITERS[suffix], **given(options, "dialect") if suffix == ".sql" else {})
+    return lambda tree: (write(tree).rstrip("\n") + "\n").encode()
 
 
 def fit_table(options: Namespace) -> None:
@@ -122,9 +152,9 @@ def fit_table(options: Namespace) -> None:
         tell(f"note: {note}")
     tree, report = _fitted(data, options)
     for path, export in exports.items():  # first, in case nobody reads what is printed
-        write_text(path, export(tree).rstrip("\n") + "\n")
+        write_bytes(path, export(tree))
     if options.format and not exports:
-        emit(_export("", options)(tree).rstrip("\n"))
+        emit(_export("", options)(tree).decode().rstrip("\n"))
         show(report, sys.stderr)
     else:
         show(f"{to_text(tree)}\n\n{report}", sys.stdout)

@@ -5,7 +5,7 @@ from typing import Any
 
 from dtree_fp._support.errors import InputError, Option, Wording
 from dtree_fp._support.formatting import plain
-from dtree_fp.cli.options import flag
+from dtree_fp.cli.flags import flag
 
 
 def _word(value: Any) -> str:

@@ -9,6 +9,7 @@ SUFFIXES = {
     "text": ".txt",
     "json": ".json",
     "svg": ".svg",
+    "png": ".png",
     "dot": ".dot",
     "rules": ".rules",
     "python": ".py",

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from dtree_fp._support.errors import Option
-from dtree_fp.cli.options import FILE_OPTIONS, given, source
+from dtree_fp.cli.flags import FILE_OPTIONS, given, source
 from dtree_fp.cli.output import check_not_input, emit
 from dtree_fp.export.saving import load, write_text
 from dtree_fp.prediction import predict, predict_proba

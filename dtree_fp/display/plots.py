@@ -1,9 +1,9 @@
-"""Charts of importances and of a pruning table, drawn by matplotlib."""
+"""Charts of importances, of a pruning table and of a comparison, drawn by matplotlib."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from dtree_fp._support import check_whole, import_extra
+from dtree_fp._support import Array, check_whole, import_extra
 from dtree_fp._support.formatting import plain
 from dtree_fp.display.importance import importances
 from dtree_fp.display.placement import shortened
@@ -98,3 +98,14 @@ def _mark_choice(ax: Any, lowest: Any, chosen: Any) -> None:
     ax.axhline(enough, color="grey", linestyle=":", label="least error + 1 standard error")
     label = f"leaves = {chosen.leaves}, alpha = {chosen.alpha:.3g}"
     ax.plot(chosen.leaves, chosen.error, "ko", markersize=11, fillstyle="none", label=label)
+
+
+def plot_estimates(names: Sequence[str], values: Array, errors: Array, label: str, ax: Any) -> Any:
+    """A dot for each name, the first at the top, with a bar of one standard error to each side."""
+    ax, places = _axes(ax, 1.0 + 0.35 * max(len(names), 2)), range(len(names))
+    ax.errorbar(values, places, xerr=errors, fmt="o", color=_BLUE, capsize=3)
+    ax.set_yticks(places, list(map(plain, names)), parse_math=False, fontfamily=_fonts())
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_xlabel(f"{label} ± standard error")
+    ax.grid(axis="x", alpha=0.3)
+    return ax

@@ -1,32 +1,38 @@
 """Several criteria or recipes, cross-validated on the same folds."""
 
 import inspect
-import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Literal, TypeAlias, Unpack
+from typing import Any, Literal, Protocol, TypeAlias, Unpack
 
 import attrs
 from toolz import frequencies
 
-from dtree_fp._support.tabular import Tabular
 from dtree_fp.builders.grow import grow
 from dtree_fp.builders.options import GrowOptions
-from dtree_fp.evaluation.cross_validate import CrossValidation, Fold, run_folds
-from dtree_fp.evaluation.folds import Folds, fold_numbers
+from dtree_fp.evaluation.cross_validate import CrossValidation, Fold, FoldRunner, held_out_folds
+from dtree_fp.evaluation.folds import Folds
 from dtree_fp.evaluation.held_out import Error
+from dtree_fp.evaluation.measures import Metric, check_metric
+from dtree_fp.evaluation.progress import progress
+from dtree_fp.evaluation.rivals import fit_estimator, is_estimator
+from dtree_fp.evaluation.standings import Comparison as Comparison
+from dtree_fp.evaluation.standings import Key
 from dtree_fp.records.dataset import Dataset, as_dataset
 from dtree_fp.records.record import Record
 from dtree_fp.scores.score import Score, name_of
 from dtree_fp.scores.selection import Criterion, Selection
-from dtree_fp.tree.nodes import Leaf, Node, Tree
 
-Entry: TypeAlias = Score | Selection | Callable[..., Tree]
-Key: TypeAlias = str | tuple[str, str]
 
-QUIET_SECONDS = 1.0  # a run shorter than this shows no progress bar
+class _Estimator(Protocol):
+    def fit(self, X: Any, y: Any, /) -> Any: ...
+    def predict(self, X: Any, /) -> Any: ...
+
+
+Entry: TypeAlias = Score | Selection | Callable[..., Any] | _Estimator
+
 _RECIPE = (
     "compare takes a plain function as a recipe, from a dataset and the options to a tree. "
     "If {name!r} is a score, wrap it in dt.score; if an impurity, in dt.decrease."
@@ -43,42 +49,20 @@ class _EntryOptions(GrowOptions, total=False):
     rule: Literal["lowest", "one_se"]
 
 
-@attrs.frozen(repr=False, eq=False)
-class Comparison(Tabular, Mapping[Key, CrossValidation]):
-    """Each entry's `CrossValidation`, by name, or by `(data, name)` where the data were named.
-
-    >>> result = dt.compare(penguins, {"gini": dt.gini_gain}, folds=3)
-    >>> len(result["gini"].scores), result.to_frame().shape
-    (3, (1, 7))
-    """
-
-    _results: dict[Key, CrossValidation]
-
-    def __getitem__(self, key: Key) -> CrossValidation:
-        return self._results[key]
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
-
-    def columns(self) -> dict[str, list[Any]]:
-        keys = [key if isinstance(key, tuple) else (key,) for key in self]
-        names = dict(zip(("data", "name")[-len(keys[0]) :], map(list, zip(*keys))))
-        figures = "metric", "score", "standard_error", "leaves", "depth", "seconds"
-        return names | {name: [getattr(row, name) for row in self.values()] for name in figures}
+def _name_of(entry: Entry) -> str:
+    is_value = isinstance(entry, Score | Selection) or is_estimator(entry)
+    return " ".join(repr(entry).split()) if is_value else name_of(entry)
 
 
 def _named(entries: Mapping[str, Entry] | Iterable[Entry]) -> dict[str, Entry]:
-    if isinstance(entries, str) or not isinstance(entries, Iterable):
+    if isinstance(entries, str) or is_estimator(entries) or not isinstance(entries, Iterable):
         raise TypeError(f"Give a list or a dict of criteria or recipes, not {entries!r}.")
     if isinstance(entries, Mapping):
         pairs = [(str(name), entry) for name, entry in entries.items()]
     else:
-        pairs = [(repr(e) if isinstance(e, Score | Selection) else name_of(e), e) for e in entries]
+        pairs = [(_name_of(entry), entry) for entry in entries]
     for name, entry in pairs:
-        if not (callable(entry) or isinstance(entry, Selection)):
+        if not (callable(entry) or isinstance(entry, Selection) or is_estimator(entry)):
             raise TypeError(f"{entry!r:.80} is neither a criterion nor a recipe, in {name!r}.")
     for name, count in frequencies(name for name, _ in pairs).items():
         if count > 1:
@@ -86,11 +70,16 @@ def _named(entries: Mapping[str, Entry] | Iterable[Entry]) -> dict[str, Entry]:
     return dict(pairs)
 
 
-def _check_options(name: str, entry: Entry, options: Mapping[str, Any]) -> None:
+def _check_options(name: str, entry: Any, options: Mapping[str, Any]) -> None:
     if isinstance(entry, partial) and (both := sorted(entry.keywords.keys() & options)):
         raise ValueError(f"{name!r} sets {both}, and so does compare. Set it in one place.")
     if not options:
         return
+    if is_estimator(entry):
+        raise TypeError(
+            f"compare() cannot pass {sorted(options)} to the estimator {name!r}. "
+            "Set the options of each entry, with functools.partial."
+        )
     own = inspect.signature(grow if isinstance(entry, Score | Selection) else entry)
     try:
         own.bind_partial(**options)
@@ -98,17 +87,15 @@ def _check_options(name: str, entry: Entry, options: Mapping[str, Any]) -> None:
         raise TypeError(f"compare() {error}, which {name!r} does not take.") from None
 
 
-def _fit(name: str, entry: Entry, options: Mapping[str, Any], data: Dataset) -> Tree:
+def _runner(
+    rows: Dataset, name: str, entry: Any, options: Mapping[str, Any], metric: Metric, error: Error
+) -> FoldRunner:
     if isinstance(entry, Score | Selection):
-        return grow(data, entry, **options)
-    try:
-        tree: object = entry(data, **options)
-    except Exception as error:
-        error.add_note(_RECIPE.format(name=name))
-        raise
-    if not isinstance(tree, Leaf | Node):
-        raise TypeError(f"{name!r} returned {tree!r:.80}, but {_RECIPE.format(name=name)}")
-    return tree
+        return FoldRunner(rows, partial(grow, score=entry, **options), metric, error)
+    if is_estimator(entry):
+        return FoldRunner(rows, partial(fit_estimator, entry), metric, error)
+    advice = _RECIPE.format(name=name)
+    return FoldRunner(rows, partial(entry, **options), metric, error, repr(name), advice)
 
 
 @attrs.frozen
@@ -124,36 +111,29 @@ class _Cancelling(Executor):
         return future
 
 
-def _progress(total: int, cleanup: ExitStack) -> Callable[[], object]:
-    """A function to call after each fit, which moves a bar if somebody is there to see it."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    if not (in_notebook or (sys.stderr and sys.stderr.isatty())):
-        return lambda: None
-    from tqdm import tqdm
-
-    bar = cleanup.enter_context(tqdm(total=total, unit="fit", delay=QUIET_SECONDS, leave=False))
-    return lambda: bar.update()
-
-
 def compare(
     data: Sequence[Record] | Mapping[str, Sequence[Record]],
     entries: Mapping[str, Entry] | Iterable[Entry],
     *,
     folds: Folds = 10,
+    repeats: int = 1,
+    metric: Metric = None,
     error: Error = None,
     executor: Executor | None = None,
     **options: Unpack[_EntryOptions],
 ) -> Comparison:
     """Cross-validate each entry on a dataset, or on each of a dict of them, with shared folds.
 
-    An entry is a `Score` or a `Selection` to grow with, or else a recipe such as `dt.c45`: wrap a
-    plain function of `Splits` in `dt.score`. Other options go to every entry. `folds`, `seed`,
-    `error` and `executor` are those of `cross_validate`.
+    An entry is a `Score` or a `Selection` to grow with, a scikit-learn estimator, or else a recipe
+    such as `dt.c45`: wrap a plain function of `Splits` in `dt.score`. A recipe may return a tree, a
+    sequence of trees, a function of rows, or an object with `predict`. Other options go to every
+    entry. `folds`, `seed`, `repeats`, `metric`, `error` and `executor` are `cross_validate`'s.
 
     >>> result = dt.compare(penguins, {"gini": dt.gini_gain, "C4.5": dt.c45}, max_depth=2)
     >>> {name: (row.depth, row.score > 0.9) for name, row in result.items()}
     {'gini': (2.0, True), 'C4.5': (2.0, True)}
     """
+    check_metric(metric, error)
     seed = options.pop("seed", 0)  # of the folds; an entry has its own
     given = data.items() if isinstance(data, Mapping) else [(None, data)]
     tables, named = [(label, as_dataset(rows)) for label, rows in given], _named(entries)
@@ -161,18 +141,17 @@ def compare(
         raise ValueError("compare needs at least one dataset, and one criterion or recipe.")
     for name, entry in named.items():
         _check_options(name, entry, options)
-    numbers = [fold_numbers(rows, folds, seed) for _, rows in tables]
-    fits = [len(named) * len(set(n[rows.weights > 0])) for n, (_, rows) in zip(numbers, tables)]
+    splits = [held_out_folds(rows, folds, seed, repeats) for _, rows in tables]
 
     with ExitStack() as cleanup:
         pool = _Cancelling(executor, cleanup) if executor else None
-        advance = _progress(sum(fits), cleanup)
+        advance = cleanup.enter_context(progress(len(named) * sum(map(len, splits))))
         # Every run is submitted before any is awaited.
         runs: dict[Key, Iterator[Fold]] = {
-            name if label is None else (str(label), name): run_folds(
-                rows, partial(_fit, name, entry, options), shared, error, pool
-            )
-            for (label, rows), shared in zip(tables, numbers)
+            name if label is None else (str(label), name): _runner(
+                rows, name, entry, options, metric, error
+            ).run(shared, pool)
+            for (label, rows), shared in zip(tables, splits)
             for name, entry in named.items()
         }
 
@@ -181,4 +160,5 @@ def compare(
                 advance()
                 yield fold
 
-        return Comparison({key: CrossValidation(tuple(finished(run))) for key, run in runs.items()})
+        results = {key: tuple(finished(run)) for key, run in runs.items()}
+    return Comparison({key: CrossValidation(own, repeats) for key, own in results.items()})

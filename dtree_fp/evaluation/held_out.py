@@ -8,6 +8,8 @@ import numpy as np
 from dtree_fp._engine import Flat, Landings, depths, paths_to_root, walk_of
 from dtree_fp._support import Array, lazy
 from dtree_fp.builders.class_costs import weighted_as_trained
+from dtree_fp.evaluation.forecasts import brier_losses, log_losses
+from dtree_fp.evaluation.measures import Metric
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
 from dtree_fp.records.targets import labelled_rows, true_classes
@@ -94,8 +96,22 @@ class HeldOut:
             truth < 0, np.max(schema.loss), np.array(schema.loss)[np.maximum(truth, 0), answers]
         )
 
-    def by_node(self, landings: Landings, unit: float = 1) -> NodeLosses:
-        """The losses of these landings, in multiples of `unit`, at each node on their way."""
+    def _losses_at(self, nodes: Array, rows: Array, metric: Metric, other: Flat | None) -> Array:
+        if metric in ("log_loss", "brier"):
+            judge = log_losses if metric == "log_loss" else brier_losses
+            return judge((other or self.flat).class_shares, nodes, self.truth[rows])
+        answers = other.answer[nodes] if other else self.answers(nodes, rows)
+        if metric == "accuracy":  # whatever the tree's loss
+            return np.asarray(answers != self.truth[rows], np.float64)
+        return self.losses(answers, rows)
+
+    def by_node(
+        self, landings: Landings, unit: float = 1, metric: Metric = None, other: Flat | None = None
+    ) -> NodeLosses:
+        """The losses of these landings, in multiples of `unit`, at each node on their way.
+
+        `other` is the same tree with other answers, which are judged in place of its own.
+        """
         depth, size = depths(self.flat), len(self.flat.branches)
         totals = NodeLosses(np.zeros((2, size)), np.zeros((2, size)))
         step = max(1, max(_VISITS_AT_A_TIME, size) // (depth.max() + 1))
@@ -104,7 +120,7 @@ class HeldOut:
             lengths = depth[node] + 1
             passed, stops = paths_to_root(self.flat, node, lengths), lengths.cumsum() - lengths
             visitors = row.repeat(lengths)
-            losses = self.losses(self.answers(passed, visitors), visitors) / unit
+            losses = self._losses_at(passed, visitors, metric, other) / unit
             amounts = (share * self.data.weights[row]).repeat(lengths)
             for passing, stopping in zip(*totals):
                 with np.errstate(over="ignore"):

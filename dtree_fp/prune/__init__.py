@@ -5,6 +5,7 @@ from dtree_fp.prune.cross_validation import cross_validated, cross_validated_pat
 from dtree_fp.prune.folding import bottom_up, ineffective
 from dtree_fp.prune.pessimism import pessimistic
 from dtree_fp.prune.redundancy import redundant
+from dtree_fp.prune.size import to_size
 from dtree_fp.prune.validation import pre_pruned, reduced_error
 
 __all__ = [
@@ -20,4 +21,5 @@ __all__ = [
     "pre_pruned",
     "reduced_error",
     "redundant",
+    "to_size",
 ]

@@ -66,7 +66,7 @@ class Path(Tabular, tuple[Step, ...]):
         return {name: list(values) for name, values in named if values[0] is not None}
 
 
-def _risks(flat: Flat, risk: Risk) -> Array:
+def node_risks(flat: Flat, risk: Risk) -> Array:
     """Each node's risk as a leaf."""
     classes = bool(flat.schema.classes)
     if isinstance(risk, str):
@@ -93,7 +93,7 @@ def links_of(flat: Flat, risk: Risk) -> tuple[Links, float]:
     """The tree's weakest links, and the risk of its leaves, per unit of root weight."""
     weight = flat.stats[:, WEIGHT]
     whole = weight[0] or 1.0  # no row may have reached a refitted subtree
-    risks = _risks(flat, risk) / whole
+    risks = node_risks(flat, risk) / whole
     noise = 1e-12 * np.abs(risks)
     if flat.schema.classes and not flat.schema.loss:  # errors are a difference of two weights
         noise += 1e-14 * weight / whole

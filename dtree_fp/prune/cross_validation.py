@@ -1,43 +1,39 @@
 """Choosing alpha by cross-validation."""
 
+import warnings
 from typing import Any
 
-import numpy as np
-
-from dtree_fp._support import Array, check_choice
+from dtree_fp._support import check_choice
 from dtree_fp.builders.class_costs import weighted_as_trained
-from dtree_fp.evaluation.folds import Fit, Folds, fold_numbers, hold_out
-from dtree_fp.evaluation.held_out import Error, HeldOut
-from dtree_fp.prune.complexity import (
-    RULES,
-    SAME_ALPHA,
-    Path,
-    Risk,
-    Rule,
-    cost_complexity,
-    links_of,
-    path_columns,
+from dtree_fp.evaluation.folds import Fit, Folds, fold_numbers
+from dtree_fp.evaluation.held_out import Error
+from dtree_fp.evaluation.measures import Metric, check_metric, measured
+from dtree_fp.prune.complexity import RULES, Path, Risk, Rule, cost_complexity, path_columns
+from dtree_fp.prune.fold_trees import (
+    adds_up,
+    fold_trees,
+    held_out_errors,
+    spaced_steps,
+    typical_alphas,
 )
 from dtree_fp.prune.folding import with_statistics
+from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.targets import labelled_rows
 from dtree_fp.tree.nodes import Leaf, Tree, check_tree
+from dtree_fp.tree.walks import as_leaf
 
 
-def _held_out_losses(held: HeldOut, alphas: Array, risk: Risk, unit: float) -> Array:
-    """The total `[(loss, squared loss), alpha]` of the tree pruned at each alpha, in one pass."""
-    flat = held.flat
-    # A node answers for all its rows from its own alpha to its parent's, and before that only
-    # for those that stop there.
-    begins = (alphas * SAME_ALPHA).searchsorted(links_of(flat, risk)[0].alpha)
-    ends = np.append(len(alphas), begins[flat.parent[1:]])
-
-    def totals(passing: Array, stopping: Array) -> Array:
-        changes = np.bincount(begins, passing - stopping, len(alphas) + 1)
-        changes -= np.bincount(ends, passing, len(alphas) + 1)
-        return np.asarray(stopping.sum() + changes.cumsum()[:-1])
-
-    losses = held.by_node(held.landings, unit)
-    return np.array(list(map(totals, losses.passing, losses.stopping)))
+def check_direction(metric: Metric, tree: Tree, rows: Dataset) -> None:
+    """Point out a function that seems to be a loss. It may also charge for size on purpose."""
+    if not callable(metric):
+        return
+    rows = weighted_as_trained(with_statistics(tree).schema, rows)
+    if measured(metric, tree, rows) < measured(metric, as_leaf(tree), rows):
+        warnings.warn(
+            "metric= must be higher for a better tree, but on the training rows it rates a single "
+            "leaf above the whole tree. If it is a loss, negate it.",
+            stacklevel=3,
+        )
 
 
 def cross_validated_path(
@@ -48,13 +44,15 @@ def cross_validated_path(
     folds: Folds = 10,
     seed: int = 0,
     risk: Risk = None,
+    metric: Metric = None,
     error: Error = None,
 ) -> Path:
     """The `path` of `tree = fit(data)`, with each step's held-out error and its standard error.
 
     Each fold's tree is pruned at the geometric mean of a step's alpha and the next. `folds` is a
     count, for stratified folds drawn with `seed`, or each row's fold. Held-out rows count by the
-    tree's class weights.
+    tree's class weights. With a `metric`, the error is the log-loss, the Brier score, the squared
+    error, 1 less the accuracy or the AUC, or a function's value negated.
 
     >>> fit = lambda rows: dt.grow(rows, dt.gini_gain, max_depth=2)
     >>> dt.prune.cross_validated_path(fit(penguins), penguins, fit)
@@ -65,28 +63,15 @@ def cross_validated_path(
      0.3488       1   0.5581   0.5581         0.02678
     """
     schema = with_statistics(tree).schema
+    check_metric(metric, error, classes=bool(schema.classes))
     rows = labelled_rows(schema, data)
+    check_direction(metric, tree, rows)
     alpha, leaves, risks = path_columns(tree, risk)
-    typical = np.append(np.sqrt(alpha[:-1]) * np.sqrt(alpha[1:]), np.inf)
-    # Numbers are measured against the root's risk, which keeps their squared losses in range.
     unit = 1.0 if error or schema.classes else abs(risks[-1]) or 1.0
-    numbers, totals, weights = fold_numbers(rows, folds, seed), np.zeros((2, len(alpha))), []
-    counts = weighted_as_trained(schema, rows).weights > 0
-    for fold in range(numbers.max() + 1):
-        in_fold = numbers == fold
-        if counts[in_fold].any() and counts[~in_fold].any():
-            train, test = hold_out(rows, in_fold)
-            held = HeldOut(with_statistics(fit(train)), test, error, schema)
-            totals += _held_out_losses(held, typical, risk, unit)
-            weights.append(held.data.weights)
-    if not weights:
-        raise ValueError("Cross-validation needs rows with weight in at least two folds.")
-    weight = np.concatenate(weights)
-    mean, mean_square = totals / weight.sum()
-    # With this effective number of rows, rescaling the weights changes nothing.
-    effective = 1 / ((weight / weight.sum()) ** 2).sum()
-    spread = np.sqrt(np.maximum(mean_square - mean**2, 0) / effective)
-    return Path.of(alpha, leaves, risks, mean * unit, spread * unit)
+    steps = slice(None) if adds_up(metric) else spaced_steps(leaves)
+    grown = fold_trees(rows, fit, fold_numbers(rows, folds, seed), schema, risk, error)
+    errors = held_out_errors(grown, typical_alphas(alpha)[steps], metric, unit)
+    return Path.of(alpha[steps], leaves[steps], risks[steps], *errors)
 
 
 def cross_validated(
@@ -98,6 +83,7 @@ def cross_validated(
     folds: Folds = 10,
     seed: int = 0,
     risk: Risk = None,
+    metric: Metric = None,
     error: Error = None,
 ) -> Tree:
     """The smallest subtree of `tree = fit(data)` with the lowest cross-validated error.
@@ -110,7 +96,10 @@ def cross_validated(
     8
     """
     check_choice("rule", rule, RULES)
+    check_metric(metric, error)
     if isinstance(check_tree(tree), Leaf):
         return tree
-    steps = cross_validated_path(tree, data, fit, folds=folds, seed=seed, risk=risk, error=error)
+    steps = cross_validated_path(
+        tree, data, fit, folds=folds, seed=seed, risk=risk, metric=metric, error=error
+    )
     return cost_complexity(tree, steps.best(rule).alpha, risk=risk)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import dtree_fp as dt
-from dtree_fp.recipes._options import check_options
+from dtree_fp.recipes._options import Metric, check_options, risk_for
 
 _Criterion: TypeAlias = dt.Score | dt.Selection | Callable[[dt.Splits], Any]
 
@@ -71,12 +71,14 @@ def cart(
     prune: bool = True,
     folds: int | Sequence[int] | NDArray[Any] = 10,
     rule: Literal["lowest", "one_se"] = "lowest",
+    metric: Metric = None,
     **options: Unpack[dt.GrowOptions],
 ) -> dt.Tree:
     """CART (Breiman and others, 1984): two-way splits, surrogates, and cross-validated pruning.
 
-    `folds` and `rule` are those of `prune.cross_validated`, and the other options are those of
-    `grow`. `seed` also draws the folds. A `loss` steers the splits as well as labels and pruning.
+    `folds`, `rule` and `metric` are those of `prune.cross_validated`, and `max_leaves` is that of
+    `prune.to_size`. The other options are those of `grow`. `seed` also draws the folds. A `loss`
+    steers the splits as well as labels and pruning.
 
     >>> len(dt.leaves(dt.cart(penguins, rule="one_se")))
     8
@@ -84,6 +86,9 @@ def cart(
     check_options("cart", options)
     if rule not in ("lowest", "one_se"):
         raise ValueError(f"rule={rule!r} is not known. Use one of 'lowest', 'one_se'.")
+    if metric is not None and not prune:
+        raise ValueError("metric= says how to prune, so it does not go with prune=False.")
+    max_leaves, risk = options.pop("max_leaves", None), risk_for(metric)
     data = dt.Dataset(data)
     score = _default_score(data.schema.target) if score is None else score
     options = _defaults(data, score, prune) | options
@@ -95,10 +100,11 @@ def cart(
         data = data.with_weights(data.weights * (known > 0))  # such rows have nothing to follow
 
     tree = _grown(data, score, options)
-    if not prune:
-        return tree
-    if has_surrogates and known.min() == len(data.features):
-        options["missing"] = "learn"  # the same splits, and no search for surrogates in each fold
-    fit = partial(_grown, score=score, options=options)
-    seed = options.get("seed", 0)
-    return dt.prune.cross_validated(tree, data, fit, folds=folds, seed=seed, rule=rule)
+    if prune:
+        if has_surrogates and known.min() == len(data.features):
+            options["missing"] = "learn"  # the same splits, and no search for surrogates
+        fit, seed = partial(_grown, score=score, options=options), options.get("seed", 0)
+        tree = dt.prune.cross_validated(
+            tree, data, fit, folds=folds, seed=seed, rule=rule, risk=risk, metric=metric
+        )
+    return tree if max_leaves is None else dt.prune.to_size(tree, max_leaves, risk=risk)

@@ -1,6 +1,7 @@
 """The command's flags."""
 
 import argparse
+import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,9 +15,18 @@ from dtree_fp.records.files.file_options import FileOptions
 
 ROLE_OPTIONS = "target", "ignore", "categorical", "numeric", "weight", "counts"
 FILE_OPTIONS = tuple(attrs.fields_dict(FileOptions))
-_TREE_OPTIONS = "algorithm", "task", "max_depth", "min_leaf", "no_prune"
+_TREE_OPTIONS = (
+    "algorithm",
+    "task",
+    "max_depth",
+    "max_leaves",
+    "min_leaf",
+    "no_prune",
+    "class_weight",
+)
 _GROWING = *ROLE_OPTIONS, *_TREE_OPTIONS, "holdout", "cv", "format", "dialect"
 _PREDICTING = "keep", "proba"
+_SCORING = "target", "weight", "counts"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -40,12 +50,22 @@ def _whole(least: int) -> Callable[[str], Any]:
     return _number(int, lambda n: least <= n < 2**63, f"a whole number of at least {least}")
 
 
+def _class_weight(text: str) -> str | tuple[str, float]:
+    if text == "balanced":
+        return text
+    label, is_pair, factor = text.rpartition("=")
+    if not is_pair:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither CLASS=WEIGHT nor balanced")
+    return label, _number(float, lambda x: 0 <= x < math.inf, "a weight of at least 0")(factor)
+
+
 def _parser() -> _Parser:
     parser = _Parser(
         prog="dtree-fp",
         usage="%(prog)s TABLE [--target C] [--ignore C ...] [options]\n"
-        "       %(prog)s TABLE --predict TREE.json [options]",
-        description="Grow a decision tree from a table, or predict a table with a saved tree.",
+        "       %(prog)s TABLE --predict TREE.json [options]\n"
+        "       %(prog)s TABLE --score TREE.json [options]",
+        description="Grow a decision tree from a table, or apply a saved tree to a table.",
         allow_abbrev=False,
     )
     parser.add_argument(
@@ -87,8 +107,16 @@ def _parser() -> _Parser:
     add("--algorithm", choices=("id3", "c45", "cart"), help="default: c45, or cart for numbers")
     add("--task", choices=("classes", "numbers"), help="what a target of numbers stands for")
     add("--max-depth", type=_whole(0), metavar="N", help="the most splits on a path")
+    add("--max-leaves", type=_whole(1), metavar="N", help="the most leaves")
     add("--min-leaf", type=_whole(1), metavar="N", help="the rows that each branch needs")
     add("--no-prune", action="store_const", const=True, help="keep the whole tree")
+    add(
+        "--class-weight",
+        **several,
+        type=_class_weight,
+        metavar="CLASS=W",
+        help='a factor for the rows of a class, or "balanced"',
+    )
 
     group = parser.add_argument_group("checking")
     add = group.add_mutually_exclusive_group().add_argument
@@ -118,7 +146,8 @@ def _parser() -> _Parser:
     add("--format", choices=SUFFIXES, help="the format of the files, or else of what is printed")
     add("--dialect", choices=DIALECTS, help="for SQL (default: sqlite)")
 
-    add = parser.add_argument_group("predicting").add_argument
+    add = parser.add_argument_group("a saved tree").add_argument
+    add("--score", metavar="TREE.json", help="measure this tree on TABLE, which holds the target")
     add("--predict", metavar="TREE.json", help="write this tree's answers for TABLE as CSV")
     add("--keep", **columns, help="columns to copy beside the answers")
     add("--proba", action="store_const", const=True, help="add each class's probability")
@@ -145,6 +174,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     options = parser.parse_args(arguments)
     predicts = options.predict is not None
+    if options.score is not None:
+        unused = {*given(options, *_GROWING, *_PREDICTING, "predict")} - {*_SCORING}
+        for name in sorted(unused) + ["output"] * bool(options.output):
+            parser.error(f"{flag(name)} does not go with --score")
+    if "balanced" in (options.class_weight or ()) and len(options.class_weight) > 1:
+        parser.error("--class-weight takes either balanced or weights, not both")
     for name in given(options, *(_GROWING if predicts else _PREDICTING)):
         parser.error(f"{flag(name)} {'does not go with' if predicts else 'needs'} --predict")
     files = options.output if not options.format else [SUFFIXES[options.format]]
