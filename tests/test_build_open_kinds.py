@@ -28,7 +28,7 @@ def test_a_branch_that_no_row_takes_answers_as_its_node(disc, missing):
     def leaf(rows):
         return dt.build(rows, lambda _: None, missing=missing)
 
-    assert dt.force_split(leaf(disc), (), rings, disc, leaf, missing=missing) == tree
+    assert dt.force_split(leaf(disc), (), rings, disc, leaf) == tree  # the leaf knows its policy
 
 
 def test_a_split_gets_categories_as_labels_and_the_place_knows_its_features():

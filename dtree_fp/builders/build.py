@@ -27,7 +27,7 @@ from dtree_fp.records.record import Record
 from dtree_fp.scores.statistic import Statistic, moments
 from dtree_fp.tree.nodes import Leaf, Node, Tree
 from dtree_fp.tree.protocols import Split
-from dtree_fp.tree.splits import Missing, Multiway, Shares, answers_unseen
+from dtree_fp.tree.splits import Missing, Multiway, Shares, answers_unseen, policy_shown
 from dtree_fp.tree.walks import unfold
 
 
@@ -137,15 +137,14 @@ def build(
     for name, limit, least in ("max_depth", max_depth, 0), ("max_leaves", max_leaves, 1):
         if limit is not None:
             check_whole(name, limit, least)
-    missing = missing or "learn"
-    check_choice("missing", missing, MISSING_POLICIES)
     chooser = choose if isinstance(choose, Chooser) else Chooser(partial(_ignoring_place, choose))
+    for policy in filter(None, (missing, chooser.missing)):
+        check_choice("missing", policy, MISSING_POLICIES)
+    missing = chooser.missing or missing or "learn"
     rows = weighted(as_dataset(data), chooser.class_weight)
     with_weight(rows)
     terms = Terms.of(_statistic(statistic or chooser.statistic, rows, bool(answer)), rows)
-    schema = tree_schema(
-        rows.schema, terms.layout, loss_matrix(rows, chooser.loss, terms.statistic)
-    )
+    loss = loss_matrix(rows, chooser.loss, terms.statistic)
     nodes = _Nodes(rows, chooser, terms, missing, max_depth)
 
     taken = None if max_leaves is None else set(best_first(nodes.gain, nodes.children, max_leaves))
@@ -157,6 +156,9 @@ def build(
         )
         pending += reversed(division.children) if division else ()
 
+    # A chooser that names no policy may still bring routes of its own.
+    routes = (division.missing for division in divisions.values() if division)
+    schema = tree_schema(rows.schema, terms.layout, loss, policy_shown(routes) or missing)
     reached = [node for node in divisions if len(nodes.parts[node].row)]
     parts = [nodes.parts[node] for node in reached]
     lengths = np.array([len(part.row) for part in parts])

@@ -1,7 +1,7 @@
 """What `build` asks at each node, and what it can be told."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import attrs
 
@@ -64,7 +64,7 @@ class Chooser:
     """A function of a node's rows and its `Place`, which gives a split, a `Choice` or None.
 
     It also carries what belongs to the whole tree: the `statistic` that the nodes keep, the
-    `loss` and the `class_weight`, as in `grow`.
+    `loss` and the `class_weight`, as in `grow`; and the `missing` policy, in place of `build`'s.
 
     >>> def alternate(rows, place):
     ...     feature = ["bill_length_mm", "flipper_length_mm"][place.depth % 2]
@@ -79,6 +79,7 @@ class Chooser:
     statistic: Statistic | None = attrs.field(default=None, kw_only=True)
     loss: LossLike = attrs.field(default=None, kw_only=True, converter=frozen_costs)
     class_weight: ClassWeight = attrs.field(default=None, kw_only=True, converter=frozen_costs)
+    missing: MissingPolicy | None = attrs.field(default=None, kw_only=True)
 
     def __call__(self, rows: Sequence[Record], place: Place = ROOT) -> Choice | None:
         """The function's answer for some rows, as a `Choice` or None."""
@@ -98,7 +99,12 @@ class _Greedy:
 def _greedy(caller: str, score: Criterion, options: SplitOptions) -> Chooser:
     rules = rules_from(caller, score, options, SplitOptions)
     costs = {name: options.get(name) for name in ("loss", "class_weight")}
-    return Chooser(_Greedy(rules), statistic=rules.score.statistic, **costs)
+    return Chooser(
+        _Greedy(rules),
+        statistic=rules.score.statistic,
+        missing=cast(MissingPolicy, rules.missing),
+        **costs,
+    )
 
 
 def greedy(score: Criterion, **options: Unpack[SplitOptions]) -> Chooser:

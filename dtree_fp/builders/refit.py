@@ -135,10 +135,9 @@ def refit(
         rows = with_weight(rows)
     terms = Terms.of(statistic, rows)
     schema = attrs.evolve(
-        tree_schema(rows.schema, terms.layout, loss),
+        tree_schema(rows.schema, terms.layout, loss, flat.schema.missing),
         features=flat.schema.features,
         notation=flat.schema.notation,
-        missing=flat.schema.missing,
     )
     found = _described(flat, rows, terms, schema, answer)
 

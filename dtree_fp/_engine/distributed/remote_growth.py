@@ -115,7 +115,8 @@ class RemoteGrowth:
             growth = Growth(source, rules, claims, workers, Task(keep_for(rules)), AT_THE_ROOT)
             for phase in run_with_selection(growth, self._values):
                 (self._summarise if phase == state.SUMMARISE else self._weigh)(growth)
-        return finished(growth.outcome(), tree_schema(self.schema, layout, loss), self._values)
+        schema = tree_schema(self.schema, layout, loss, rules.missing)
+        return finished(growth.outcome(), schema, self._values)
 
     def _request(self, growth: Growth, nodes: Array, wants_bins: bool) -> BinSums:
         tree = skeleton(growth.outcome(), self.coded_schema, self._codes, NO_FLOATS, NO_FLOATS)

@@ -21,24 +21,24 @@ Loss = tuple[tuple[float, ...], ...] | None
 _BLOCK_CELLS = 1 << 20  # with many classes, a copy of all the sums would be large
 
 
-def tree_schema(data: Schema, layout: Layout, loss: Loss = None) -> Schema:
-    """A tree's schema: the dataset's, with the names of the sums that its nodes keep."""
+def tree_schema(data: Schema, layout: Layout, loss: Loss, missing: Any) -> Schema:
+    """A tree's schema: the dataset's, with the names of its nodes' sums and its missing policy."""
     names = [
         name if entries is None else f"{name}[{i}]"
         for name, _, entries in layout.spans
         for i in range(entries or 1)
         if name != "squares"
     ]
+    is_binned = kinds_of(data.features).has_floors
     return Schema(
-        tuple(map(unbinned, data.features))
-        if kinds_of(data.features).has_floors
-        else data.features,
+        tuple(map(unbinned, data.features)) if is_binned else data.features,
         data.target if layout.classes else Column(data.target.name),
         (),
         tuple(names),
         loss,
         class_weight=data.class_weight,
         notation=data.notation,
+        missing=missing,
         estimates_target=layout.estimates_target,
     )
 

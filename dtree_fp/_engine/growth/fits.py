@@ -74,7 +74,8 @@ def grow_flat(data: Dataset, rules: Rules, loss: Loss) -> Flat:
     outcome = growth.outcome()
     loan = growth.loan if growth.is_small else None
     del growth  # its ranks and workspace are as large as the table
-    flat = finished(outcome, tree_schema(data.schema, outcome.terms.layout, loss), neighbours)
+    schema = tree_schema(data.schema, outcome.terms.layout, loss, rules.missing)
+    flat = finished(outcome, schema, neighbours)
     if loan:
         loan.give_back()
     return flat
