@@ -16,10 +16,10 @@ from dtree_fp.records.targets import labelled_rows
 from dtree_fp.scores.selection import Candidate, Criterion
 from dtree_fp.tree.edits import trail
 from dtree_fp.tree.nodes import Tree
-from dtree_fp.tree.splits import Multiway, Split
+from dtree_fp.tree.splits import Multiway, PlainSplit
 
 
-def _summary(split: Split) -> str:
+def _summary(split: PlainSplit) -> str:
     if isinstance(split, Multiway):
         return f"{split.branches} branches"
     return describe(split_conditions(split)[0])
@@ -53,7 +53,7 @@ class FeatureScores(Tabular, Mapping[str, Candidate]):
 class CutScores(Tabular):
     """A feature's `splits` in order, their `scores`, and the branch each gives `missing` rows."""
 
-    splits: tuple[Split, ...]
+    splits: tuple[PlainSplit, ...]
     scores: tuple[float, ...]
     missing: tuple[int | None, ...]
 

@@ -16,7 +16,7 @@ from dtree_fp.records.files.file_options import FileOptions
 from dtree_fp.records.files.formats import FileTable, open_table
 from dtree_fp.records.files.readers import rows_like
 from dtree_fp.records.tables import no_such_column
-from dtree_fp.tree.routing import classes, schema_of
+from dtree_fp.tree.whole_schema import classes, schema_of
 
 # What starts a formula, also at full width. A signed number, or a sign alone, is harmless.
 _FORMULA = re.compile(r"(?![-+]((\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?)?\Z)\s*[-=+@－＝＋＠]|[\t\r]")

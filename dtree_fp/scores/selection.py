@@ -17,7 +17,7 @@ from dtree_fp.scores.score import (
     name_of,
 )
 from dtree_fp.scores.statistic import Statistic
-from dtree_fp.tree.splits import Split
+from dtree_fp.tree.splits import PlainSplit
 
 ScoreLike: TypeAlias = Score | Callable[[Splits], Any]
 
@@ -34,7 +34,7 @@ class Candidate:
     (0.381, array([0.263]))
     """
 
-    split: Split
+    split: PlainSplit
     score: float
     cuts: int
     levels: int

@@ -23,10 +23,7 @@ from dtree_fp.tree.protocols import (
     routed,
 )
 from dtree_fp.tree.splits import Shares, Surrogate, Surrogates, Threshold, answers_unseen, is_plain
-from dtree_fp.tree.whole_schema import classes as classes
-from dtree_fp.tree.whole_schema import feature_order
-from dtree_fp.tree.whole_schema import schema_of as schema_of
-from dtree_fp.tree.whole_schema import splits_of as splits_of
+from dtree_fp.tree.whole_schema import feature_order, schema_of
 
 # Classes this close, as a share of the whole, are tied: fractions of rows do not add up exactly.
 CLASS_TIE = 1e-9

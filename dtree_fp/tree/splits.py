@@ -235,7 +235,6 @@ class Multiway(_Test):
 
 
 PlainSplit: TypeAlias = Threshold | Subset | Multiway
-Split: TypeAlias = PlainSplit
 
 
 def is_plain(split: object) -> TypeGuard[PlainSplit]:

@@ -16,7 +16,7 @@ from dtree_fp.scores.batch import Splits
 from dtree_fp.scores.checks import refuse_nan
 from dtree_fp.scores.score import CriterionError, as_score, call_checked, check_same_statistic
 from dtree_fp.scores.selection import Candidate, Finalists, ScoreLike, Selection
-from dtree_fp.tree.splits import Split
+from dtree_fp.tree.splits import PlainSplit
 
 
 def _enter_alone(growth: Growth, contenders: Array) -> None:
@@ -35,7 +35,7 @@ def all_contenders(growth: Growth) -> Array:
 
 def described(
     growth: Growth, contenders: Array, neighbours: Neighbours
-) -> tuple[list[Split], Array]:
+) -> tuple[list[PlainSplit], Array]:
     """Contenders as splits, and the branch that each gives to missing rows, or -1."""
     features, progress = growth.fit.table.features[contenders["feature"]], growth.fit.progress[0]
     levels = int((features["ranks"] * features["categorical"]).sum())

@@ -24,7 +24,7 @@ from dtree_fp._engine.search.judge import MixingGuard
 from dtree_fp._support import Array
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.scores.selection import Candidate, Selection
-from dtree_fp.tree.splits import Missing, Split
+from dtree_fp.tree.splits import Missing, PlainSplit
 
 
 def keep_for(rules: Rules) -> int:
@@ -82,7 +82,7 @@ def grow_flat(data: Dataset, rules: Rules, loss: Loss) -> Flat:
 
 
 class RootSplit(NamedTuple):
-    split: Split
+    split: PlainSplit
     missing: Missing
     score: float
 
@@ -131,7 +131,7 @@ def feature_candidates(data: Dataset, rules: Rules, ancestry: Ancestry) -> list[
 
 def all_candidates(
     data: Dataset, rules: Rules, ancestry: Ancestry, feature: int
-) -> tuple[list[Split], Array, Array]:
+) -> tuple[list[PlainSplit], Array, Array]:
     """Every split on one feature, in order; their scores; and their branches for missing rows."""
     with _searched(data, rules, ancestry, state.KEEP_ALL, feature) as found:
         if found is None:
