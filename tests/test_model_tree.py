@@ -148,6 +148,8 @@ def test_bad_input_is_named():
     numbers = labelled.with_columns({"y": np.arange(40) / 3})
     with pytest.raises(ValueError, match="max_terms must be a whole number"):
         dt.model_tree(numbers, max_terms=-1)
+    with pytest.raises(ValueError, match="class_weight is for classes"):
+        dt.model_tree(numbers, class_weight="balanced")
     with pytest.raises(TypeError, match="Did you mean 'min_leaf'"):
         dt.model_tree(numbers, min_leafs=3)
     with pytest.raises(ValueError, match="rule='best' is not known"):

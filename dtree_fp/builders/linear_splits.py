@@ -7,7 +7,7 @@ import numpy as np
 
 from dtree_fp._engine import Ancestry, Rules, root_split, with_weight
 from dtree_fp._support import Array
-from dtree_fp.builders.choosers import Choice, Chooser, Place, greedy
+from dtree_fp.builders.choosers import Choice, Chooser, Place
 from dtree_fp.builders.design_matrix import Design, most_related, standardised, term_values
 from dtree_fp.builders.options import SplitOptions, rules_from
 from dtree_fp.builders.ridge_fit import RidgeFit, ridge_fit
@@ -15,7 +15,7 @@ from dtree_fp.records.dataset import Dataset
 from dtree_fp.scores.batch import Splits
 from dtree_fp.scores.classics import variance_reduction
 from dtree_fp.scores.score import score
-from dtree_fp.scores.statistic import Statistic, numeric_targets
+from dtree_fp.scores.statistic import Statistic, moments, numeric_targets
 from dtree_fp.tree.splits import Threshold
 
 _FITTED_TERMS = 8
@@ -139,5 +139,7 @@ def linear_splits(**options: Unpack[SplitOptions]) -> Chooser:
     Threshold(feature='x', at=30.5)
     """
     rules = rules_from("linear_splits", variance_reduction, options, SplitOptions)
-    plain = greedy(variance_reduction, **options)
-    return attrs.evolve(plain, function=_WhereTheModelChanges(rules))
+    for name in "class_weight", "loss":
+        if options.get(name) is not None:
+            raise ValueError(f"{name} is for classes, and a linear model predicts numbers.")
+    return Chooser(_WhereTheModelChanges(rules), statistic=moments)
