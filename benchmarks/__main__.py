@@ -26,7 +26,7 @@ TIMED = [
     "cluster",
 ]
 # These take long and measure accuracy, so they run only by name.
-SLOW = ["accuracy", "oblique", "model_tree"]
+SLOW = ["accuracy", "oblique", "model_tree", "tuning"]
 
 
 def arguments():

@@ -61,6 +61,8 @@ from .recipes.c45_selection import c45_selection as c45_selection
 from .recipes.cart import cart as cart
 from .recipes.id3 import id3 as id3
 from .recipes.model_tree import model_tree as model_tree
+from .recipes.tune import tune as tune
+from .recipes.tune import tuning as tuning
 from .records.dataset import Dataset as Dataset
 from .records.files.readers import read as read
 from .records.files.readers import read_csv as read_csv

@@ -20,6 +20,7 @@ from dtree_fp.export.saving import WRITERS, write_bytes
 from dtree_fp.recipes.c45 import c45
 from dtree_fp.recipes.cart import cart
 from dtree_fp.recipes.id3 import id3
+from dtree_fp.recipes.tune import tune
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.files.readers import read
 from dtree_fp.records.matching import match_levels
@@ -29,7 +30,7 @@ from dtree_fp.tree.nodes import Tree
 from dtree_fp.tree.walks import leaves
 
 _MOST_CLASSES = 20  # whole numbers with more values than this are taken as amounts
-_TITLES = {"id3": "ID3", "c45": "C4.5", "cart": "CART"}
+_TITLES = {"id3": "ID3", "c45": "C4.5", "cart": "CART", "tune": "Tuned"}
 
 
 def _task(target: Column, options: Namespace) -> str:
@@ -71,7 +72,7 @@ def _recipe(data: Dataset, task: str, options: Namespace) -> tuple[str, Fit]:
     name, target = options.algorithm or ("c45" if task == "classes" else "cart"), data.schema.target
     if task == "numbers" and any(not isinstance(v, int | float) for v in target.levels):
         raise ValueError(f"{target.name!r} holds labels, not numbers. Leave out --task numbers.")
-    if task == "numbers" and name != "cart":
+    if task == "numbers" and name in ("id3", "c45"):
         raise ValueError(
             f"{_TITLES[name]} predicts classes, but {target.name!r} is taken as numbers. "
             "Pass --algorithm cart, or --task classes."
@@ -81,6 +82,13 @@ def _recipe(data: Dataset, task: str, options: Namespace) -> tuple[str, Fit]:
         "id3": id3,
         "c45": partial(c45, prune=prune),
         "cart": partial(cart, score=score, prune=prune, seed=options.seed),
+        "tune": partial(
+            tune,
+            score=score,
+            oblique=not options.no_oblique,
+            linear=not options.no_linear,
+            seed=options.seed,
+        ),
     }
     limits = given(options, "max_depth", "max_leaves", "min_leaf")
     weights = _class_weight(target, task, options.class_weight)

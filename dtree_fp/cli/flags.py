@@ -24,7 +24,8 @@ _TREE_OPTIONS = (
     "no_prune",
     "class_weight",
 )
-_GROWING = *ROLE_OPTIONS, *_TREE_OPTIONS, "holdout", "cv", "format", "dialect"
+_TUNING = "no_oblique", "no_linear"
+_GROWING = *ROLE_OPTIONS, *_TREE_OPTIONS, *_TUNING, "holdout", "cv", "format", "dialect"
 _PREDICTING = "keep", "proba"
 _SCORING = "target", "weight", "counts"
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -104,12 +105,18 @@ def _parser() -> _Parser:
     add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first)")
 
     add = parser.add_argument_group("tree").add_argument
-    add("--algorithm", choices=("id3", "c45", "cart"), help="default: c45, or cart for numbers")
+    add(
+        "--algorithm",
+        choices=("id3", "c45", "cart", "tune"),
+        help="default: c45, or cart for numbers",
+    )
     add("--task", choices=("classes", "numbers"), help="what a target of numbers stands for")
     add("--max-depth", type=_whole(0), metavar="N", help="the most splits on a path")
     add("--max-leaves", type=_whole(1), metavar="N", help="the most leaves")
     add("--min-leaf", type=_whole(1), metavar="N", help="the rows that each branch needs")
     add("--no-prune", action="store_const", const=True, help="keep the whole tree")
+    add("--no-oblique", action="store_const", const=True, help="tune: no sums in the splits")
+    add("--no-linear", action="store_const", const=True, help="tune: no models in the leaves")
     add(
         "--class-weight",
         **several,
@@ -182,6 +189,9 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--class-weight takes either balanced or weights, not both")
     for name in given(options, *(_GROWING if predicts else _PREDICTING)):
         parser.error(f"{flag(name)} {'does not go with' if predicts else 'needs'} --predict")
+    is_tuned = options.algorithm == "tune"
+    for name in given(options, *(["no_prune"] if is_tuned else _TUNING)):
+        parser.error(f"{flag(name)} {'does not go with' if is_tuned else 'needs'} --algorithm tune")
     files = options.output if not options.format else [SUFFIXES[options.format]]
     if options.dialect and not any(name.lower().endswith(".sql") for name in files):
         parser.error("--dialect needs --format sql, or an --output that ends in .sql")

@@ -1,6 +1,7 @@
 """Pruning, as pure transforms from tree to tree that share whatever they leave alone."""
 
 from dtree_fp.prune.complexity import Path, Step, cost_complexity, path
+from dtree_fp.prune.contenders import Trial, Trials, trials
 from dtree_fp.prune.cross_validation import cross_validated, cross_validated_path
 from dtree_fp.prune.folding import bottom_up, ineffective
 from dtree_fp.prune.pessimism import pessimistic
@@ -11,6 +12,8 @@ from dtree_fp.prune.validation import pre_pruned, reduced_error
 __all__ = [
     "Path",
     "Step",
+    "Trial",
+    "Trials",
     "bottom_up",
     "cost_complexity",
     "cross_validated",
@@ -22,4 +25,5 @@ __all__ = [
     "reduced_error",
     "redundant",
     "to_size",
+    "trials",
 ]

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 import dtree_fp as dt
 from dtree_fp.recipes._options import Metric, check_options, risk_for
 
-_Criterion: TypeAlias = dt.Score | dt.Selection | Callable[[dt.Splits], Any]
+AnyCriterion: TypeAlias = dt.Score | dt.Selection | Callable[[dt.Splits], Any]
 
 
-def _default_score(target: dt.Column) -> dt.Score:
+def default_score(target: dt.Column) -> dt.Score:
     """Gini for text, booleans and two values; variance for fractions; otherwise no guess."""
     if target.kind == "whole" and len(target.levels) > 1:
         raise ValueError(
@@ -31,7 +31,7 @@ def _known_cells(data: dt.Dataset) -> NDArray[Any]:
     return known
 
 
-def _statistic(score: _Criterion) -> dt.Statistic:
+def statistic_of(score: AnyCriterion) -> dt.Statistic:
     return score.statistic if isinstance(score, dt.Score | dt.Selection) else dt.class_weights
 
 
@@ -43,7 +43,7 @@ def _root_schema(data: dt.Dataset, options: dt.GrowOptions) -> dt.Schema:
     return schema
 
 
-def _grown(data: dt.Dataset, score: _Criterion, options: dt.GrowOptions) -> dt.Tree:
+def _grown(data: dt.Dataset, score: AnyCriterion, options: dt.GrowOptions) -> dt.Tree:
     """With a loss, splits are chosen under altered priors, and then the true weights are counted.
 
     The altered weight of a class is in proportion to the sum of its row in the loss matrix.
@@ -53,11 +53,11 @@ def _grown(data: dt.Dataset, score: _Criterion, options: dt.GrowOptions) -> dt.T
     if costs is None or not costs @ data.weights:
         return dt.grow(data, score, **options)
     altered = data.with_weights(data.weights * costs / np.average(costs, weights=data.weights))
-    return dt.refit(dt.grow(altered, score, **options), data, statistic=_statistic(score))
+    return dt.refit(dt.grow(altered, score, **options), data, statistic=statistic_of(score))
 
 
-def _defaults(data: dt.Dataset, score: _Criterion, prune: bool) -> dt.GrowOptions:
-    if _statistic(score).predicts_classes:
+def _defaults(data: dt.Dataset, score: AnyCriterion, prune: bool) -> dt.GrowOptions:
+    if statistic_of(score).predicts_classes:
         many = len(data.schema.classes) > 2
         return {"categories": "subsets" if many else "by_mean", "missing": "surrogate"}
     # Smaller nodes of numbers are noise that pruning would have to undo.
@@ -66,7 +66,7 @@ def _defaults(data: dt.Dataset, score: _Criterion, prune: bool) -> dt.GrowOption
 
 def cart(
     data: Sequence[dt.Record],
-    score: _Criterion | None = None,
+    score: AnyCriterion | None = None,
     *,
     prune: bool = True,
     folds: int | Sequence[int] | NDArray[Any] = 10,
@@ -90,7 +90,7 @@ def cart(
         raise ValueError("metric= says how to prune, so it does not go with prune=False.")
     max_leaves, risk = options.pop("max_leaves", None), risk_for(metric)
     data = dt.Dataset(data)
-    score = _default_score(data.schema.target) if score is None else score
+    score = default_score(data.schema.target) if score is None else score
     options = _defaults(data, score, prune) | options
     if options.get("class_weight") is not None:  # so that every fold gets the same factors
         factors = _root_schema(data, options).class_weight or ()

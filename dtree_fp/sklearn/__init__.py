@@ -2,5 +2,12 @@
 
 from dtree_fp.sklearn.conversion import from_sklearn
 from dtree_fp.sklearn.estimators import TreeClassifier, TreeRegressor
+from dtree_fp.sklearn.tuned import TunedTreeClassifier, TunedTreeRegressor
 
-__all__ = ["TreeClassifier", "TreeRegressor", "from_sklearn"]
+__all__ = [
+    "TreeClassifier",
+    "TreeRegressor",
+    "TunedTreeClassifier",
+    "TunedTreeRegressor",
+    "from_sklearn",
+]
