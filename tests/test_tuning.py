@@ -51,6 +51,7 @@ def test_the_estimators_and_the_command_give_the_tree_of_tune(tmp_path):
     y = X[:, 0] + X[:, 1] + NOISE / 4
     model = clone(TunedTreeRegressor(max_leaves=3, linear=False)).fit(X, y)
     assert model.tree_ == dt.tune(dt.from_arrays(X, y), max_leaves=3, linear=False)
+    assert not hasattr(TunedTreeRegressor(oblique=False).fit(X, y), "feature_importances_")
     labels = clone(TunedTreeClassifier(max_leaves=2)).fit(X, y > 0)
     assert labels.score(X, y > 0) > 0.9 and labels.feature_importances_.sum() == approx(1)
     saved = str(tmp_path / "tree.json")

@@ -7,6 +7,8 @@ import attrs
 import numpy as np
 from sklearn.utils import check_random_state
 
+from dtree_fp._engine import flat_of
+from dtree_fp._support import Array
 from dtree_fp.builders.class_costs import ClassWeight, LossLike
 from dtree_fp.evaluation.measures import Metric
 from dtree_fp.recipes.tune import tuning
@@ -76,3 +78,14 @@ class TunedTreeRegressor(_RegressorParameters, TreeRegressor):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         _fit(self, X, y, sample_weight, linear=self.linear)
         return self
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of the splits' gains, which would miss what linear leaves use."""
+        shares = super().feature_importances_
+        if flat_of(self.tree_).models is not None:
+            raise AttributeError(
+                "This tree has linear leaves, which the importances of splits would leave out. "
+                "Use sklearn.inspection.permutation_importance, or linear=False."
+            )
+        return shares
