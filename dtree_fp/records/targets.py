@@ -100,6 +100,8 @@ def true_classes(schema: Schema, data: Dataset) -> Array:
 def with_new_classes(schema: Schema, data: Dataset) -> tuple[tuple[Hashable, ...], Array]:
     """A tree's classes and then those that only the rows have; and each row's among them."""
     truth = true_classes(schema, data)
+    if not np.count_nonzero(truth < 0):
+        return schema.classes, truth
     new, place = np.unique(data.targets[truth < 0], return_inverse=True)
     truth[truth < 0] = len(schema.classes) + place
     return (*schema.classes, *(data.schema.classes[code] for code in new)), truth

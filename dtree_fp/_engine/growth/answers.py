@@ -1,12 +1,12 @@
 """From nodes' sums to their statistics and answers."""
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from dtree_fp._engine.arrays.flat import RISK, ROWS, SUMS, WEIGHT
-from dtree_fp._engine.growth.ranking import kinds_of
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.runtime.jit import kernel
 from dtree_fp._support import Array
@@ -29,7 +29,7 @@ def tree_schema(data: Schema, layout: Layout, loss: Loss, missing: Any) -> Schem
         for i in range(entries or 1)
         if name != "squares"
     ]
-    is_binned = kinds_of(data.features).has_floors
+    is_binned = any(map(attrgetter("floors"), data.features))
     return Schema(
         tuple(map(unbinned, data.features)) if is_binned else data.features,
         data.target if layout.classes else Column(data.target.name),

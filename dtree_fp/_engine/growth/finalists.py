@@ -13,7 +13,7 @@ from dtree_fp._engine.growth.workspace import with_tree_room
 from dtree_fp._engine.search.judge import MixingGuard
 from dtree_fp._support import Array, read_only
 from dtree_fp.scores.batch import Splits
-from dtree_fp.scores.checks import refuse_nan
+from dtree_fp.scores.checks import check_unmixed, refuse_nan
 from dtree_fp.scores.score import CriterionError, as_score, call_checked, check_same_statistic
 from dtree_fp.scores.selection import Candidate, Finalists, ScoreLike, Selection
 from dtree_fp.tree.splits import PlainSplit
@@ -95,7 +95,8 @@ class Finals:
             by_job[splits.jobs] = scores = score(splits)
             if np.isnan(scores).any():
                 refuse_nan(score, splits, int(np.isnan(scores).argmax()))
-            self._guard.check(score, splits, scores, self._nodes["scale"][self._open[0]])
+            if self._guard.is_due_for(score, splits):
+                check_unmixed(score, splits, scores, self._nodes["scale"][self._open[0]])
         return self._table(by_job)
 
     def _candidates(self, levels: Array) -> list[dict[int, Candidate]]:

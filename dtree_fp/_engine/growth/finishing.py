@@ -10,7 +10,6 @@ from dtree_fp._engine.arrays.flat import WEIGHT, Flat
 from dtree_fp._engine.arrays.split_arrays import SplitArrays
 from dtree_fp._engine.arrays.surgery import extracted
 from dtree_fp._engine.growth.answers import answers
-from dtree_fp._engine.growth.ranking import kinds_of
 from dtree_fp._engine.growth.rules import Rules
 from dtree_fp._engine.growth.steering import best_first
 from dtree_fp._engine.growth.terms import Terms
@@ -65,7 +64,7 @@ def valued_tests(
     _unpack(tests, outcome.features, outcome.rules.categories == "multiway", first_level, fields)
     feature = fields[2]
     _place_thresholds(tests, neighbours(feature, fields[:2]), at)
-    if dated := kinds_of(columns).dated:
+    if dated := [f for f, column in enumerate(columns) if column.kind in ("date", "datetime")]:
         np.floor(at, out=at, where=np.isin(feature, dated))  # to whole days or microseconds
     listed = outcome.tree.levels[first_level : outcome.progress["levels"]].T.copy()
     return SplitArrays(

@@ -44,7 +44,6 @@ class FeatureKinds(NamedTuple):
 
     levels: Array  # [(count of levels, is categorical), feature]
     most_levels: int
-    dated: tuple[int, ...]
     has_floors: bool
 
 
@@ -55,7 +54,6 @@ def kinds_of(columns: tuple[Column, ...]) -> FeatureKinds:
     return FeatureKinds(
         np.array([counts, categorical], np.int64),
         max(compress(counts, categorical), default=0),
-        tuple(f for f, column in enumerate(columns) if column.kind in ("date", "datetime")),
         any(column.floors for column in columns),
     )
 

@@ -35,8 +35,18 @@ class _UnlinkedCode(JITCodeLibrary):  # type: ignore[misc]
         return list(unique([self, *self._linking_libraries]))
 
 
+class _Flags(compiler.Flags):  # type: ignore[misc]
+    """Numba compares flags for every operator that it types. Its own way lists all the defaults."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Flags) and self._values == other._values
+
+    def __hash__(self) -> int:
+        return len(self._values)
+
+
 def _flags() -> Any:
-    flags = compiler.Flags()
+    flags = _Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
     flags.nrt, flags.error_model, flags.boundscheck = False, "numpy", numba.config.BOUNDSCHECK
     return flags

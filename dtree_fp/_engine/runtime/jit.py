@@ -15,7 +15,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
-from dtree_fp._support import check_choice
+from dtree_fp._support import check_choice, collector_paused
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -71,7 +71,8 @@ def timed(work: Callable[[], R]) -> tuple[R, float]:
 @contextmanager
 def _loading() -> Iterator[None]:
     began = perf_counter()
-    yield
+    with collector_paused():  # Numba makes millions of objects
+        yield
     # Threads wait for the same load, which must count only once.
     began, _State.loaded_at = max(began, _State.loaded_at), perf_counter()
     _State.loading_seconds += _State.loaded_at - began

@@ -1,5 +1,6 @@
 """Python's part in the search: calling the user's function on a full batch."""
 
+import math
 from collections import Counter
 from typing import NamedTuple, NoReturn
 
@@ -59,9 +60,8 @@ class MixingGuard:
         seen = self._seen[id(score), several_nodes]
         return (several_nodes and seen <= 3) or seen in (1, 16, 64, 256, 1024, 4096)
 
-    def check(self, score: Score, splits: Splits, scores: Array, scale: float) -> None:
-        if len(splits) > 1 and self.is_due(score, splits.spans_nodes()):
-            check_unmixed(score, splits, scores, scale)
+    def is_due_for(self, score: Score, splits: Splits) -> bool:
+        return len(splits) > 1 and self.is_due(score, splits.spans_nodes())
 
 
 class Judge:
@@ -107,7 +107,8 @@ class Judge:
 
     def _scale(self) -> float:
         segment = self.batch.segments[self.desk["segments"] - 1]
-        return float(np.nan_to_num(self.scoring.wave.nodes[segment["node"]]["scale"]))
+        scale = float(self.scoring.wave.nodes[segment["node"]]["scale"])
+        return scale if math.isfinite(scale) else 0.0
 
     def _jobs(self, segments: Array) -> Array:
         return np.asarray(segments["node"] * len(self.scoring.columns) + segments["feature"])
@@ -126,8 +127,8 @@ class Judge:
 
     def _checked_scores(self, splits: Splits) -> Array:
         scores = self.scoring.score(splits)
-        if self._guard:
-            self._guard.check(self.scoring.score, splits, scores, self._scale())
+        if self._guard and self._guard.is_due_for(self.scoring.score, splits):
+            check_unmixed(self.scoring.score, splits, scores, self._scale())
         return scores
 
     def _give_multiway_scores(self, width: int) -> None:
