@@ -46,6 +46,7 @@ class Dataset(Sequence[Record]):
         "_hash",
         "extras",
         "features",
+        "matrix",
         "schema",
         "shares",
         "targets",
@@ -54,6 +55,7 @@ class Dataset(Sequence[Record]):
     _hash: int  # set when it is first asked for
     schema: Schema
     features: tuple[Array, ...]
+    matrix: Array | None  # the features again, as `[feature, row]`, if they lie in one array
     targets: Array
     weights: Array
     extras: tuple[Array, ...]
@@ -80,9 +82,9 @@ class Dataset(Sequence[Record]):
         """
         data, put = object.__new__(cls), object.__setattr__
         put(data, "schema", schema)
-        # The rows of a matrix are locked all at once.
-        columns = _locked(features) if isinstance(features, np.ndarray) else map(_locked, features)
-        put(data, "features", tuple(columns))
+        matrix = _locked(features) if isinstance(features, np.ndarray) else None
+        put(data, "matrix", matrix)
+        put(data, "features", tuple(map(_locked, features) if matrix is None else matrix))
         put(data, "targets", _locked(targets))
         put(data, "weights", _locked(weights))
         put(data, "extras", tuple(map(_locked, extras)))
@@ -115,7 +117,7 @@ class Dataset(Sequence[Record]):
                 raise IndexError(f"The mask has {len(rows)} entries for {len(self)} rows.")
             rows = np.flatnonzero(rows)
         rows = rows.astype(np.intp, copy=False)
-        return self._mapped(lambda values: values.take(rows))
+        return self._mapped(lambda values: values.take(rows, axis=-1))
 
     def filter(self, predicate: Callable[[Record], object]) -> "Dataset":
         """The records for which `predicate` is true.
@@ -223,9 +225,10 @@ class Dataset(Sequence[Record]):
         )
 
     def _mapped(self, change: Callable[[Array], Array]) -> "Dataset":
+        """`change` works along the last axis."""
         return self.from_columns(
             self.schema,
-            map(change, self.features),
+            map(change, self.features) if self.matrix is None else change(self.matrix),
             change(self.targets),
             change(self.weights),
             map(change, self.extras),
@@ -259,7 +262,7 @@ class Dataset(Sequence[Record]):
     def __getitem__(self, at: slice) -> "Dataset": ...
     def __getitem__(self, at: int | slice) -> "Record | Dataset":
         if isinstance(at, slice):
-            return self._mapped(lambda values: np.ascontiguousarray(values[at]))
+            return self._mapped(lambda values: np.ascontiguousarray(values[..., at]))
         try:
             row = range(len(self))[index(at)]
         except TypeError:

@@ -80,7 +80,7 @@ class Table:
 
 def as_names(names: Any) -> tuple[str, ...]:
     """Column names as text, from one name or several."""
-    if names is None:
+    if names is None or (type(names) is tuple and not names):
         return ()
     several = isinstance(names, Iterable) and not isinstance(names, str)
     return tuple(map(str, names)) if several else (str(names),)

@@ -44,10 +44,10 @@ class Part(NamedTuple):
         return Part(self.row.take(index), self.weight.take(index), self.share.take(index))
 
     def of(self, data: Dataset) -> Dataset:
-        row = self.row
+        row, matrix = self.row, data.matrix
         return Dataset.from_columns(
             data.schema,
-            [values.take(row) for values in data.features],
+            [own.take(row) for own in data.features] if matrix is None else matrix.take(row, 1),
             data.targets.take(row),
             self.weight,
             [values.take(row) for values in data.extras],

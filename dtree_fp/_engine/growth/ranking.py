@@ -5,17 +5,18 @@ Equal values share a rank, a category's rank is its code, and missing values com
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import compress
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from dtree_fp._engine.runtime.jit import expect, helper, int64, kernel, unsigned
 from dtree_fp._engine.runtime.threads import Workers
 from dtree_fp._engine.state import MISSING_RANK, POSITION, Feature, RankedTable
-from dtree_fp._support import Array
+from dtree_fp._support import Array, read_only
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.precision import as_written
 from dtree_fp.records.schema import Column
@@ -24,8 +25,10 @@ TALLY_CELLS = 32_000
 MOST_COUNTED = 2047  # ranks
 _MOST_COUNTED_CELLS = 1 << 17  # ranks times sums
 _BLOCK_CELLS = 60_000  # of the columns that are ranked together
+_WHOLE_LIMIT = 2**30
+_int32 = cast(Callable[[Any], int], np.int32)
 _LARGEST = 0x7FFFFFFFFFFFFFFF
-_FLOAT32 = np.dtype(np.float32)
+_FLOAT32, _DTYPE = np.dtype(np.float32), attrgetter("dtype")
 _NUMBER = -1  # in place of a count of levels
 
 
@@ -61,17 +64,20 @@ def kinds_of(columns: tuple[Column, ...]) -> FeatureKinds:
 @helper
 def _whole_range(values: Array, most: int) -> tuple[float, int]:
     """The least value and the span of a column of whole numbers; a span above `most` otherwise."""
-    low, high = math.inf, -math.inf
-    for first in range(0, len(values), 64):
+    low, high = _int32(_WHOLE_LIMIT), _int32(-_WHOLE_LIMIT)
+    for first in range(0, len(values), 256):
         is_whole = True
-        for row in range(unsigned(first), unsigned(min(first + 64, len(values)))):
+        # Without branches, and in integers, the processor takes eight at a time.
+        for row in range(unsigned(first), unsigned(min(first + 256, len(values)))):
             value = values[row]
-            low = value if value < low else low
-            high = value if value > high else high
-            is_whole &= not np.floor(value) < value
-        if not (is_whole and (high < low or (high - low < most and abs(low) < 2.0**53))):
+            is_small = abs(value) < _WHOLE_LIMIT
+            whole = _int32(value if is_small else 0.0)
+            low = min(low, whole if is_small else _int32(_WHOLE_LIMIT))
+            high = max(high, whole if is_small else _int32(-_WHOLE_LIMIT))
+            is_whole &= (whole == value) | (value != value)
+        if not is_whole or int64(high) - int64(low) >= most:
             return 0.0, most + 1
-    return (low, int(high - low) + 1) if low <= high else (0.0, 0)
+    return (float(low), int64(high) - int64(low) + 1) if low <= high else (0.0, 0)
 
 
 @kernel
@@ -208,7 +214,7 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
     count, columns = len(data), data.schema.features
     expect(count * len(columns))
     kinds = kinds_of(columns)
-    levels = kinds.levels
+    levels, features = kinds.levels, data.features if data.matrix is None else data.matrix
     # Each feature uses its codes or its entries. Memory that is never touched costs nothing.
     table = RankedTable(
         Feature.empty(len(columns)),
@@ -219,7 +225,7 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
     mask, step = (1 << count.bit_length()) - 1, max(1, _BLOCK_CELLS // count)
 
     def rank_block(first: int) -> Array:
-        values = np.array(data.features[first : first + step], np.float64)
+        values = read_only(np.ascontiguousarray(features[first : first + step], np.float64))
         if packed := _code_or_pack(table, values, values.view(np.int64), levels, first, mask):
             table.entries[first : first + packed].sort(axis=1)
             done = 0
@@ -235,7 +241,7 @@ def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
     values = rank_block(0) if 0 < len(columns) <= step else None
     if values is None:
         workers.map(rank_and_forget, range(0, len(columns), step), count * len(columns))
-    if kinds.has_floors or _FLOAT32 in map(attrgetter("dtype"), data.features):
+    if values is not None and (kinds.has_floors or _FLOAT32 in map(_DTYPE, data.features)):
         values = None
     return ranks_of(table, width, kinds.most_levels, values)
 

@@ -73,11 +73,9 @@ class Judge:
 
     def answer(self, question: int, count: int, width: int) -> None:
         """What the kernel calls, with the number of columns and the width of their sums."""
-        score = self.scoring.score
         self.scoring.workers.check()
         if question == batches.IMPURITIES:
-            assert isinstance(score, Decrease)
-            self._give_impurities(score, 2 * count, width)
+            self._give_impurities(2 * count, width)
         elif question == batches.SCORES:
             self.batch.scores[:count] = self._checked_scores(self._splits(width))
         elif question == batches.MULTIWAY_SCORES:
@@ -97,7 +95,9 @@ class Judge:
         """`[entry, branch, candidate]`, with room to spare."""
         return self.batch.sums[: 2 * width * self.desk["room"]].reshape(width, 2, -1)
 
-    def _give_impurities(self, score: Decrease, count: int, width: int) -> None:
+    def _give_impurities(self, count: int, width: int) -> None:
+        score = self.scoring.score
+        assert isinstance(score, Decrease)
         # An array over bytes is the user's own copy, and cannot be written to.
         means = np.ndarray((width, count), _FLOAT, self.batch.means[: width * count].tobytes())
         self.batch.impurities[:count] = score.of_means(means, self.scoring.layout_at(width))
