@@ -2,11 +2,11 @@
 
 from dtree_fp._engine.arrays.ancestry import depths, lies_under, paths_to_root
 from dtree_fp._engine.arrays.descent import summed_downwards
-from dtree_fp._engine.arrays.dividing import Divider, Part
 from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
 from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_answers, with_cuts
 from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
 from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
+from dtree_fp._engine.arrays.row_partition import Divider, Part
 from dtree_fp._engine.arrays.sizing import leaves_within
 from dtree_fp._engine.arrays.views import grown_tree
 from dtree_fp._engine.arrays.walk_choice import walk_of
@@ -15,10 +15,10 @@ from dtree_fp._engine.arrays.weakest import Links, weakest_links
 from dtree_fp._engine.distributed import column_summaries, partitions
 from dtree_fp._engine.distributed.bins import Bins
 from dtree_fp._engine.distributed.remote_growth import RemoteGrowth
-from dtree_fp._engine.growth.answers import Loss, tree_schema
 from dtree_fp._engine.growth.fits import all_candidates, feature_candidates, grow_flat, root_split
 from dtree_fp._engine.growth.groups import describe_groups
-from dtree_fp._engine.growth.rules import MISSING_POLICIES, Ancestry, Rules
+from dtree_fp._engine.growth.growth_rules import MISSING_POLICIES, Ancestry, GrowthRules
+from dtree_fp._engine.growth.node_predictions import Loss, tree_schema
 from dtree_fp._engine.growth.steering import best_first
 from dtree_fp._engine.growth.terms import Terms, with_weight
 from dtree_fp._engine.runtime.jit import timed
@@ -35,6 +35,7 @@ __all__ = [
     "Bins",
     "Divider",
     "Flat",
+    "GrowthRules",
     "Landings",
     "Links",
     "Loss",
@@ -43,7 +44,6 @@ __all__ = [
     "Prices",
     "Raising",
     "RemoteGrowth",
-    "Rules",
     "Terms",
     "all_candidates",
     "best_first",

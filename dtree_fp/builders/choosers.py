@@ -5,7 +5,7 @@ from typing import Any, Unpack, cast
 
 import attrs
 
-from dtree_fp._engine import Ancestry, Rules, root_split
+from dtree_fp._engine import Ancestry, GrowthRules, root_split
 from dtree_fp.builders.class_costs import ClassWeight, LossLike, frozen_costs, weighted
 from dtree_fp.builders.options import MissingPolicy, SplitOptions, rules_from
 from dtree_fp.records.dataset import Dataset, as_dataset
@@ -89,7 +89,7 @@ class Chooser:
 
 @attrs.frozen
 class _Greedy:
-    rules: Rules
+    rules: GrowthRules
 
     def __call__(self, rows: Dataset, place: Place) -> Choice | None:
         found = root_split(rows, self.rules, Ancestry(place.branches, place.used))

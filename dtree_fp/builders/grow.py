@@ -4,7 +4,7 @@ from __future__ import annotations  # so that help() shows the short names of th
 
 from collections.abc import Sequence
 
-from dtree_fp._engine import Rules, grow_flat, grown_tree
+from dtree_fp._engine import GrowthRules, grow_flat, grown_tree
 from dtree_fp.builders.class_costs import ClassWeight, LossLike, loss_matrix, weighted
 from dtree_fp.builders.options import Categories, MissingPolicy, Ties
 from dtree_fp.records.dataset import as_dataset
@@ -51,7 +51,7 @@ def grow(
     >>> dt.to_dict(dt.grow(penguins, dt.gini_gain, max_depth=1))
     {'flipper_length_mm': {'<= 206.5': 'Adelie', '> 206.5': 'Gentoo'}}
     """
-    rules = Rules(
+    rules = GrowthRules(
         score,
         max_depth=max_depth,
         min_split=min_split,

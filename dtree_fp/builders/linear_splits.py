@@ -5,7 +5,7 @@ from typing import Unpack
 import attrs
 import numpy as np
 
-from dtree_fp._engine import Ancestry, Rules, root_split, with_weight
+from dtree_fp._engine import Ancestry, GrowthRules, root_split, with_weight
 from dtree_fp._support import Array
 from dtree_fp.builders.choosers import Choice, Chooser, Place
 from dtree_fp.builders.design_matrix import Design, most_related, standardised, term_values
@@ -97,7 +97,7 @@ def _gradient(deviations: Array, residuals: Array, terms: Array, shares: Array) 
 
 @attrs.frozen
 class _WhereTheModelChanges:
-    rules: Rules
+    rules: GrowthRules
 
     def __call__(self, rows: Dataset, place: Place) -> Choice | None:
         rows = with_weight(rows)

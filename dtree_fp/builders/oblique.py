@@ -5,7 +5,7 @@ from typing import Unpack
 import attrs
 import numpy as np
 
-from dtree_fp._engine import Ancestry, Rules, root_split, with_weight
+from dtree_fp._engine import Ancestry, GrowthRules, root_split, with_weight
 from dtree_fp._support import Array, check_whole
 from dtree_fp.builders.choosers import Choice, Chooser, Place, greedy
 from dtree_fp.builders.design_matrix import MOST_TERMS
@@ -30,7 +30,7 @@ def _short_threshold(sums: Array, at: float) -> float:
 
 
 def _best_of(
-    found: list[Direction], rows: Dataset, rules: Rules, place: Place, to_beat: float
+    found: list[Direction], rows: Dataset, rules: GrowthRules, place: Place, to_beat: float
 ) -> Choice | None:
     """One search over all the directions, each as a feature of its own."""
     by_name = {direction.name: direction for direction in found}
@@ -59,7 +59,7 @@ def _best_of(
     return Choice(split, "surrogate" if has_surrogates else best.missing, best.score)
 
 
-def _offered(rows: Dataset, rules: Rules, place: Place) -> list[str]:
+def _offered(rows: Dataset, rules: GrowthRules, place: Place) -> list[str]:
     """The features that a node's sums may use."""
     names = [column.name for column in rows.schema.features]
     if rules.max_features is None:
@@ -71,7 +71,7 @@ def _offered(rows: Dataset, rules: Rules, place: Place) -> list[str]:
 @attrs.frozen
 class _PlainOrOblique:
     plain: Chooser
-    rules: Rules
+    rules: GrowthRules
     max_terms: int
 
     def __call__(self, rows: Dataset, place: Place) -> Choice | None:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from typing import Any, Literal, TypeAlias, TypedDict
 
-from dtree_fp._engine import Rules
+from dtree_fp._engine import GrowthRules
 from dtree_fp.builders.class_costs import ClassWeight, LossLike
 from dtree_fp.scores.selection import Criterion
 
@@ -48,8 +48,12 @@ def check_names(caller: str, given: Collection[str], known: Collection[str]) -> 
         raise TypeError(f"{caller} has no option {name!r}. {hint}")
 
 
-def rules_from(caller: str, score: Criterion, options: Mapping[str, Any], kind: type) -> Rules:
+def rules_from(
+    caller: str, score: Criterion, options: Mapping[str, Any], kind: type
+) -> GrowthRules:
     """The engine's part of some options of this `kind`, which is all but the classes' costs."""
     check_names(caller, options, kind.__annotations__)
     costs = "class_weight", "loss"
-    return Rules(score, **{name: value for name, value in options.items() if name not in costs})
+    return GrowthRules(
+        score, **{name: value for name, value in options.items() if name not in costs}
+    )

@@ -9,13 +9,13 @@ import numpy as np
 from dtree_fp._engine import state
 from dtree_fp._engine.arrays.flat import Flat
 from dtree_fp._engine.distributed.partitions import BinSums, Request
-from dtree_fp._engine.growth.answers import Loss, tree_schema
 from dtree_fp._engine.growth.driver import Growth
 from dtree_fp._engine.growth.finishing import finished, skeleton
 from dtree_fp._engine.growth.fits import keep_for, run_with_selection
+from dtree_fp._engine.growth.growth_rules import AT_THE_ROOT, GrowthRules
+from dtree_fp._engine.growth.node_predictions import Loss, tree_schema
 from dtree_fp._engine.growth.plan import Source, Task
 from dtree_fp._engine.growth.ranking import bin_floors, kinds_of, ranks_of
-from dtree_fp._engine.growth.rules import AT_THE_ROOT, Rules
 from dtree_fp._engine.growth.terms import NO_FLOATS, NO_LABELS, Terms
 from dtree_fp._engine.growth.workspace import padded
 from dtree_fp._engine.runtime.jit import expect
@@ -61,7 +61,7 @@ class RemoteGrowth:
         schema: Schema,
         tops: list[Array],
         layout: Layout,
-        rules: Rules,
+        rules: GrowthRules,
         fetch: Callable[[Request], BinSums],
     ) -> None:
         self.schema, self.layout, self.rules, self.fetch = schema, layout, rules, fetch

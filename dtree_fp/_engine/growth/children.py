@@ -3,7 +3,7 @@
 from dtree_fp._engine.arrays.heaviest import heaviest_branch
 from dtree_fp._engine.growth.recording import add_test, route_by
 from dtree_fp._engine.runtime.jit import helper, int64, unsigned
-from dtree_fp._engine.search.contest import job_of, pick_winners, without_noise
+from dtree_fp._engine.search.best_candidates import job_of, pick_winners, without_noise
 from dtree_fp._engine.search.surrogates import LEFT, RIGHT, label_by_branch, slack_of
 from dtree_fp._engine.state import (
     CONSTANT,

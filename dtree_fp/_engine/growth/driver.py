@@ -7,9 +7,9 @@ from typing import NamedTuple
 from dtree_fp._engine import state
 from dtree_fp._engine.growth import workspace
 from dtree_fp._engine.growth.finishing import Outcome
+from dtree_fp._engine.growth.growth_rules import Ancestry, GrowthRules
 from dtree_fp._engine.growth.loop import advance, work_in
 from dtree_fp._engine.growth.plan import Source, Task, case_of
-from dtree_fp._engine.growth.rules import Ancestry, Rules
 from dtree_fp._engine.growth.spares import borrow
 from dtree_fp._engine.growth.steering import Steering
 from dtree_fp._engine.runtime.threads import Workers
@@ -38,7 +38,7 @@ class Growth:
     def __init__(
         self,
         source: Source,
-        rules: Rules,
+        rules: GrowthRules,
         claims: Claims,
         workers: Workers,
         task: Task,

@@ -9,8 +9,8 @@ import numpy as np
 from dtree_fp._engine.arrays.flat import WEIGHT, Flat
 from dtree_fp._engine.arrays.split_arrays import SplitArrays
 from dtree_fp._engine.arrays.surgery import extracted
-from dtree_fp._engine.growth.answers import answers
-from dtree_fp._engine.growth.rules import Rules
+from dtree_fp._engine.growth.growth_rules import GrowthRules
+from dtree_fp._engine.growth.node_predictions import answers
 from dtree_fp._engine.growth.steering import best_first
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.growth.thresholds import midpoint
@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     tree: GrowingTree
     progress: Progress
     features: Array
-    rules: Rules
+    rules: GrowthRules
     terms: Terms
 
 

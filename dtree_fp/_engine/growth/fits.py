@@ -10,13 +10,13 @@ import numpy as np
 from dtree_fp._engine import state
 from dtree_fp._engine.arrays.flat import Flat
 from dtree_fp._engine.arrays.split_arrays import SplitReader
-from dtree_fp._engine.growth.answers import Loss, tree_schema
 from dtree_fp._engine.growth.driver import Growth
 from dtree_fp._engine.growth.finalists import Finals, all_contenders, described
 from dtree_fp._engine.growth.finishing import Neighbours, finished, valued_tests
+from dtree_fp._engine.growth.growth_rules import AT_THE_ROOT, Ancestry, GrowthRules
+from dtree_fp._engine.growth.node_predictions import Loss, tree_schema
 from dtree_fp._engine.growth.plan import Source, Task
 from dtree_fp._engine.growth.ranking import rank, values_at
-from dtree_fp._engine.growth.rules import AT_THE_ROOT, Ancestry, Rules
 from dtree_fp._engine.growth.terms import Terms, positions_of, with_weight
 from dtree_fp._engine.runtime.threads import Workers
 from dtree_fp._engine.search.claims import claims_of
@@ -27,7 +27,7 @@ from dtree_fp.scores.selection import Candidate, Selection
 from dtree_fp.tree.splits import Missing, PlainSplit
 
 
-def keep_for(rules: Rules) -> int:
+def keep_for(rules: GrowthRules) -> int:
     return state.BY_JOB if isinstance(rules.criterion, Selection) else state.BY_NODE
 
 
@@ -46,7 +46,7 @@ def run_with_selection(growth: Growth, neighbours: Neighbours) -> Iterator[int]:
 
 
 def _begin(
-    data: Dataset, rules: Rules, workers: Workers, task: Task, ancestry: Ancestry
+    data: Dataset, rules: GrowthRules, workers: Workers, task: Task, ancestry: Ancestry
 ) -> tuple[Growth, Neighbours]:
     weighty = with_weight(data)
     terms = Terms.of(rules.score.statistic, data)
@@ -66,7 +66,7 @@ def _begin(
 
 
 @np.errstate(all="ignore")
-def grow_flat(data: Dataset, rules: Rules, loss: Loss) -> Flat:
+def grow_flat(data: Dataset, rules: GrowthRules, loss: Loss) -> Flat:
     with Workers(rules.threads) as workers:
         growth, neighbours = _begin(data, rules, workers, Task(keep_for(rules)), AT_THE_ROOT)
         for _ in run_with_selection(growth, neighbours):
@@ -88,7 +88,7 @@ class RootSplit(NamedTuple):
 
 
 @np.errstate(all="ignore")
-def root_split(data: Dataset, rules: Rules, ancestry: Ancestry) -> RootSplit | None:
+def root_split(data: Dataset, rules: GrowthRules, ancestry: Ancestry) -> RootSplit | None:
     """The split that a tree would have at its root, without making the children."""
     has_classes = rules.score.statistic.predicts_classes and data.schema.target.is_coded
     if has_classes and len(data) and not np.count_nonzero(data.targets != data.targets[0]):
@@ -111,7 +111,7 @@ def root_split(data: Dataset, rules: Rules, ancestry: Ancestry) -> RootSplit | N
 
 @contextmanager
 def _searched(
-    data: Dataset, rules: Rules, ancestry: Ancestry, keep: int, only: int | None = None
+    data: Dataset, rules: GrowthRules, ancestry: Ancestry, keep: int, only: int | None = None
 ) -> Iterator[tuple[Growth, Neighbours] | None]:
     """A fit that has searched its root, or None if that is a leaf. `only` is one feature."""
     with Workers(rules.threads) as workers, np.errstate(all="ignore"):
@@ -121,7 +121,7 @@ def _searched(
         yield None if next(growth.run(), None) is None else (growth, neighbours)
 
 
-def feature_candidates(data: Dataset, rules: Rules, ancestry: Ancestry) -> list[Candidate]:
+def feature_candidates(data: Dataset, rules: GrowthRules, ancestry: Ancestry) -> list[Candidate]:
     """Each feature's best candidate at the root."""
     with _searched(data, rules, ancestry, state.BY_JOB) as found:
         if found is None:
@@ -130,7 +130,7 @@ def feature_candidates(data: Dataset, rules: Rules, ancestry: Ancestry) -> list[
 
 
 def all_candidates(
-    data: Dataset, rules: Rules, ancestry: Ancestry, feature: int
+    data: Dataset, rules: GrowthRules, ancestry: Ancestry, feature: int
 ) -> tuple[list[PlainSplit], Array, Array]:
     """Every split on one feature, in order; their scores; and their branches for missing rows."""
     with _searched(data, rules, ancestry, state.KEEP_ALL, feature) as found:

@@ -7,14 +7,14 @@ import attrs
 import numpy as np
 
 from dtree_fp._engine import state
-from dtree_fp._engine.arrays.dividing import Part
+from dtree_fp._engine.arrays.row_partition import Part
 from dtree_fp._engine.arrays.views import answer_at, stats_at
 from dtree_fp._engine.growth import workspace
-from dtree_fp._engine.growth.answers import answers
 from dtree_fp._engine.growth.driver import Growth
+from dtree_fp._engine.growth.growth_rules import AT_THE_ROOT, GrowthRules
+from dtree_fp._engine.growth.node_predictions import answers
 from dtree_fp._engine.growth.plan import Source, Task
-from dtree_fp._engine.growth.ranking import Ranks
-from dtree_fp._engine.growth.rules import AT_THE_ROOT, Rules
+from dtree_fp._engine.growth.ranking import Ranking
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.runtime.jit import expect
 from dtree_fp._engine.runtime.threads import Workers
@@ -31,7 +31,7 @@ _NO_TABLE = RankedTable(
     np.empty((0, 0), np.int32),
     np.empty((0, 0), np.int64),
 )
-_NO_RANKS = Ranks(_NO_TABLE, 0, None, 0, 0, 0, False)
+_NO_RANKS = Ranking(_NO_TABLE, 0, None, 0, 0, 0, False)
 
 
 class GroupSums(NamedTuple):
@@ -47,7 +47,7 @@ def sum_groups(terms: Terms, positions: Positions, first: Array, length: Array) 
     count = len(first)
     terms = terms._replace(statistic=attrs.evolve(terms.statistic, pure=None))
     own = Positions(*map(np.array, positions, (np.uint32, np.float64, np.float64)))
-    never_called = Rules(score(len, statistic=terms.statistic))
+    never_called = GrowthRules(score(len, statistic=terms.statistic))
     with Workers(1) as workers:
         source = Source((), terms, _NO_RANKS, own)
         growth = Growth(

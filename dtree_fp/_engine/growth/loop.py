@@ -9,7 +9,7 @@ from dtree_fp._engine.growth.recording import add_test
 from dtree_fp._engine.growth.sums import summarise
 from dtree_fp._engine.runtime.jit import helper, kernel
 from dtree_fp._engine.runtime.primitives import by_reference
-from dtree_fp._engine.search.contest import pick_winners, start_contest
+from dtree_fp._engine.search.best_candidates import pick_winners, start_contest
 from dtree_fp._engine.search.inheritance import hand_down
 from dtree_fp._engine.search.jobs import own_part, search_wave
 from dtree_fp._engine.state import MAX_SURROGATES, Fit

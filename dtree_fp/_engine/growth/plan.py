@@ -4,8 +4,8 @@ import math
 from typing import NamedTuple
 
 from dtree_fp._engine import state
-from dtree_fp._engine.growth.ranking import Ranks
-from dtree_fp._engine.growth.rules import CATEGORY_MODES, MISSING_POLICIES, Rules
+from dtree_fp._engine.growth.growth_rules import CATEGORY_MODES, MISSING_POLICIES, GrowthRules
+from dtree_fp._engine.growth.ranking import Ranking
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.growth.workspace import Sizes, padded
 from dtree_fp._engine.runtime import threads
@@ -27,7 +27,7 @@ class Source(NamedTuple):
 
     columns: tuple[Column, ...]
     terms: Terms
-    ranks: Ranks
+    ranks: Ranking
     positions: Positions
     remote_nodes: int = 0  # if the rows lie elsewhere: the nodes that one pass can count
 
@@ -77,7 +77,7 @@ def _power_of_two_from(count: int) -> int:
     return 1 << int(count - 1).bit_length()
 
 
-def case_of(source: Source, rules: Rules, claims: Claims, task: Task, threads: int) -> Case:
+def case_of(source: Source, rules: GrowthRules, claims: Claims, task: Task, threads: int) -> Case:
     columns, terms, ranks, positions, remote_nodes = source
     criterion, score = rules.criterion, rules.score
     rows = 2**31 if remote_nodes else len(positions.row)

@@ -32,7 +32,7 @@ _FLOAT32, _DTYPE = np.dtype(np.float32), attrgetter("dtype")
 _NUMBER = -1  # in place of a count of levels
 
 
-class Ranks(NamedTuple):
+class Ranking(NamedTuple):
     table: RankedTable
     most_levels: int  # of any categorical feature
     values: Array | None  # [feature, row], if that was one block, of values as cuts must see them
@@ -171,7 +171,7 @@ def _rank_sorted(
 def _number_bins(table: RankedTable, band: int, shifts: Array) -> tuple[int, int, int, bool]:
     """Number the codes of the counted features one after another, in bands that a tally can hold.
 
-    Returns the most codes of a feature, the bins if there is one band, and the two last of `Ranks`.
+    Returns the most codes of a feature, the bins if there is one band, and the two last of `Ranking`.
     """
     features, bins = table.features, table.bins
     most_codes = sorted_features = 0
@@ -198,10 +198,10 @@ def band_bins(width: int) -> int:
     return TALLY_CELLS // (width + 2)
 
 
-def ranks_of(table: RankedTable, width: int, most_levels: int, values: Array | None) -> Ranks:
+def ranks_of(table: RankedTable, width: int, most_levels: int, values: Array | None) -> Ranking:
     """`table.bins` holds each feature's own codes so far."""
     shifts = np.empty((2, len(table.features)), np.uint16)
-    return Ranks(table, most_levels, values, *_number_bins(table, band_bins(width), shifts))
+    return Ranking(table, most_levels, values, *_number_bins(table, band_bins(width), shifts))
 
 
 def most_counted(rows: int, width: int) -> int:
@@ -209,7 +209,7 @@ def most_counted(rows: int, width: int) -> int:
     return min(MOST_COUNTED, max(255, rows // 8), _MOST_COUNTED_CELLS // (width + 1))
 
 
-def rank(data: Dataset, width: int, workers: Workers) -> Ranks:
+def rank(data: Dataset, width: int, workers: Workers) -> Ranking:
     """The ranks of a dataset's features, for sums of this width."""
     count, columns = len(data), data.schema.features
     expect(count * len(columns))

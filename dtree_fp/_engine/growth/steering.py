@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from dtree_fp._engine.growth.rules import Rules
+from dtree_fp._engine.growth.growth_rules import GrowthRules
 from dtree_fp._engine.growth.terms import Terms
 from dtree_fp._engine.state import CONSTANT, SKIPPED, Fit
 from dtree_fp._support import Array
@@ -56,7 +56,7 @@ def best_first(
 class Steering:
     """Hands each node what it inherits, and closes it or rules out features accordingly."""
 
-    def __init__(self, rules: Rules, terms: Terms, branches: tuple[int, ...]) -> None:
+    def __init__(self, rules: GrowthRules, terms: Terms, branches: tuple[int, ...]) -> None:
         """`branches` are those taken above the root."""
         self._rules, self._terms = rules, terms
         self._seeds = np.array([int(rules.seed) % 2**64], np.uint64)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine import state
-from dtree_fp._engine.growth.ranking import TALLY_CELLS, Ranks, band_bins
+from dtree_fp._engine.growth.ranking import TALLY_CELLS, Ranking, band_bins
 from dtree_fp._engine.growth.terms import NO_FLOATS
 from dtree_fp._engine.search.bounds import MAX_BLOCKS
 from dtree_fp._engine.state import (
@@ -83,7 +83,7 @@ def padded(width: int) -> int:
     return (width + 4) // 4 * 4
 
 
-def kept_from(sizes: Sizes, ranks: Ranks) -> int:
+def kept_from(sizes: Sizes, ranks: Ranking) -> int:
     """The rows from which keeping a node's counts pays. It does not if most features are sorted."""
     counted = sizes.features - ranks.sorted_features
     if not (sizes.keeps_counts and ranks.bins and counted > ranks.sorted_features):

@@ -4,8 +4,8 @@ import math
 
 from dtree_fp._engine.runtime.jit import helper, unsigned
 from dtree_fp._engine.runtime.primitives import call_python
+from dtree_fp._engine.search.best_candidates import margin_of, sift
 from dtree_fp._engine.search.bounds import narrow_windows
-from dtree_fp._engine.search.contest import margin_of, sift
 from dtree_fp._engine.state import BRANCH_OUT, BY_NODE, LEARN, SCREEN, Fit, Segment
 
 IMPURITIES, SCORES, MULTIWAY_SCORES, REFUSE = range(4)  # what Python is asked

@@ -7,7 +7,7 @@ left of the block, plus those right of it, plus its own rows one by one.
 import math
 
 from dtree_fp._engine.runtime.jit import helper, unsigned
-from dtree_fp._engine.search.contest import margin_of
+from dtree_fp._engine.search.best_candidates import margin_of
 from dtree_fp._engine.search.keys import mark_after, side_of
 from dtree_fp._engine.state import Fit
 

@@ -5,7 +5,7 @@ and its count is of the rows that it has an answer for.
 """
 
 from dtree_fp._engine.runtime.jit import helper, unsigned
-from dtree_fp._engine.search.contest import job_of
+from dtree_fp._engine.search.best_candidates import job_of
 from dtree_fp._engine.search.keys import cut_key
 from dtree_fp._engine.search.tallies import clear, stretch, tally_gaps, tally_values
 from dtree_fp._engine.state import Fit, WaveNode

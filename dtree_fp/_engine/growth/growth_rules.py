@@ -18,7 +18,7 @@ _LEAST = _REQUIRED | {"max_depth": 0, "max_leaves": 1, "max_features": 1, "threa
 
 
 @attrs.frozen
-class Rules:
+class GrowthRules:
     criterion: Score | Selection = attrs.field(converter=as_criterion)
     max_depth: int | None = None
     min_split: int = 2
