@@ -3,6 +3,7 @@
 import ast
 import inspect
 import re
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -76,6 +77,10 @@ def layers_imported(path):
     return {layer if layer in LAYERS else "__init__" for layer in layers}
 
 
+def repeated(names):
+    return {name for name, count in Counter(names).items() if count > 1}
+
+
 def test_there_is_no_circle_of_imports():
     TopologicalSorter({name: modules_imported(path) for name, path in MODULES.items()}).prepare()
 
@@ -95,6 +100,15 @@ def test_the_engine_has_one_door():
 def test_no_file_imports_a_private_name_of_another():
     imported = {name for path in MODULES.values() for name in names_imported(path)} - set(MODULES)
     assert {name for name in imported if re.search(r"\._[A-Za-z]\w*$", name)} == set()
+
+
+def test_no_two_files_share_a_name():
+    assert repeated(path.name for path in MODULES.values()) == {"__init__.py"}
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for path in MODULES.values() for node in parsed(path))
+    assert repeated(node.name for node in nodes if isinstance(node, ast.ClassDef)) == set()
 
 
 @pytest.mark.parametrize(
