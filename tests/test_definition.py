@@ -145,6 +145,32 @@ def test_grow_equals_the_definition_where_every_value_is_distinct(classes, gaps,
     referee.assert_was_strict(nodes=3)
 
 
+@pytest.mark.parametrize(
+    ("rows", "values", "classes", "options"),
+    [
+        (1500, [2, 3, 5, 4], 4, {}),
+        (1500, [4, 3, 6], 3, {"min_leaf": 9, "missing": "surrogate", "max_depth": 6}),
+        (1200, [3, 5000, 4, 2], 3, {"max_depth": 5}),
+        (400, [250] * 6, 40, {"max_depth": 2}),
+    ],
+)
+def test_grow_equals_the_definition_where_values_are_few(rows, values, classes, options):
+    """Here large nodes inherit their counts; and in the last, not all features fit in one tally."""
+    seeded = random.Random(0)
+    codes = {f"x{i}": seeded.choices(range(most), k=rows) for i, most in enumerate(values)}
+    table = {
+        name: [None if seeded.random() < 0.03 else code for code in column]
+        for name, column in codes.items()
+    }
+    signal = (
+        first + 2 * third + seeded.randrange(2) for first, _, third, *_ in zip(*codes.values())
+    )
+    table["y"] = [f"c{own // 2 % classes}" for own in signal]
+    referee = Referee()
+    referee.check_growth(dt.dataset(table), "gini", **options)
+    referee.assert_was_strict(nodes=2)
+
+
 @settings(max_examples=3 * EXAMPLES)
 @given(
     LABELLED_TABLES,

@@ -90,7 +90,7 @@ class Progress(Fields):
     pending: int  # nodes on the stack
     wave: int  # nodes in the wave
     wave_rows: int
-    open_rows: int  # of the wave's nodes that are searched
+    open_rows: int  # that the search of the wave will read
     nodes: int  # these three count what the tree holds
     tests: int
     levels: int

@@ -10,6 +10,7 @@ from dtree_fp._engine.arrays.open_walking import OpenWalk, open_readers
 from dtree_fp._engine.arrays.walk_kernels import map_of
 from dtree_fp._engine.arrays.walking import MatrixWalk, Walk
 from dtree_fp._support import Array, remembered
+from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.feature_table import FeatureTable
 from dtree_fp.records.matching import in_notation, read_columns
 from dtree_fp.records.schema import Column
@@ -47,6 +48,12 @@ def walk_of(flat: Flat, rows: Any) -> Walk:
         table = FeatureTable(in_notation(rows, flat.schema.notation), names)
         with advising_on_kinds(() if flat.knows_column_order else open_readers(flat)):
             return OpenWalk(flat, _encoded(flat, table.table)[1], table)
+    if isinstance(rows, Dataset) and rows.schema.features is flat.schema.features:
+        # Part of the table that the tree was grown from, such as a fold, is encoded already.
+        if rows.matrix is not None and _takes_numbers_as_they_are(flat):
+            return MatrixWalk(flat, rows.matrix.T)
+        if not flat.schema.notation.missing:
+            return Walk(flat, len(rows), rows.features.__getitem__)
     if type(rows) is np.ndarray and names and rows.shape[1:] == (len(names),):
         if _takes_numbers_as_they_are(flat) and rows.dtype.char in "dfbhilqBHILQ?":
             return MatrixWalk(flat, rows)

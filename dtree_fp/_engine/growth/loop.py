@@ -45,7 +45,9 @@ def _prepare(fit: Fit) -> None:
     for index in range(progress.wave):
         node = fit.wave.nodes[index]
         if node.is_open:
-            progress.open_rows += node.length + 1
+            # Kept counts take no longer for more rows.
+            most = node.length if progress.sorted_features else progress.kept_from
+            progress.open_rows += min(node.length, most) + 1
             node.weight = 0.0
             for k in range(min(fit.settings[0].weights, node.width)):
                 node.weight += fit.wave.totals[index, k]
