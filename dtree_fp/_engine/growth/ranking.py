@@ -171,7 +171,7 @@ def _rank_sorted(
 def _number_bins(table: RankedTable, band: int, shifts: Array) -> tuple[int, int, int, bool]:
     """Number the codes of the counted features one after another, in bands that a tally can hold.
 
-    Returns the most codes of a feature, the bins if there is one band, and the two last of `Ranking`.
+    Returns the last four fields of a `Ranking`.
     """
     features, bins = table.features, table.bins
     most_codes = sorted_features = 0

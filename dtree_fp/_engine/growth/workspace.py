@@ -205,7 +205,8 @@ def _enlarged(array: Array, used: int, needed: int) -> Array:
     """An array with room for `needed` on its first axis, and the same `used` items."""
     if needed <= len(array):
         return array
-    larger = np.empty((max(needed, 2 * len(array)), *array.shape[1:]), array.dtype)
+    length, *of_item = array.shape
+    larger = np.empty((max(needed, 2 * length), *of_item), array.dtype)
     larger[:used] = array[:used]
     return larger
 
