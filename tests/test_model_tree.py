@@ -154,3 +154,11 @@ def test_bad_input_is_named():
         dt.model_tree(numbers, min_leafs=3)
     with pytest.raises(ValueError, match="rule='best' is not known"):
         dt.model_tree(numbers, rule="best")
+
+
+@pytest.mark.parametrize("max_depth", [0, 1])
+def test_importances_that_would_overlook_the_formulas_are_refused(max_depth):
+    columns = inputs(200, 0)
+    data = table(columns, 9 * columns["a"] + (columns["b"] > 0))
+    with pytest.raises(ValueError, match="leaf models"):
+        dt.importances(dt.model_tree(data, max_depth=max_depth, prune=False))

@@ -188,3 +188,30 @@ def test_bad_options_are_named():
         dt.oblique(dt.gini_gain, max_terms=0)
     with pytest.raises(TypeError, match="oblique has no option 'max_depth'"):
         dt.oblique(dt.gini_gain, max_depth=3)
+
+
+def gini_without_a(splits):
+    return np.where(splits.feature == "a", -np.inf, dt.gini_gain(splits))
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        gini_without_a,
+        dt.veto(dt.gini_gain, when=lambda s: s.feature == "a"),
+        dt.veto(dt.gini_gain, when=lambda s: s.used),
+        dt.gini_gain - dt.score(lambda s: s.per_feature({"a": 1}, default=0)),
+        dt.scalar(lambda s: float(s.feature != "a")),
+        dt.above_average(dt.gini_gain, then=gini_without_a),
+        dt.select(dt.gini_gain, lambda all: next(c for c in all if c.split.feature != "a")),
+    ],
+)
+def test_a_score_that_tells_features_by_name_is_refused(score):
+    with pytest.raises(dt.CriterionError, match="which feature a split is on"):
+        dt.oblique(score)(table(*planted(100)))
+
+
+def test_a_selection_that_reads_no_names_may_choose_a_sum():
+    best = dt.select(dt.gini_gain, lambda candidates: max(candidates, key=lambda c: c.score))
+    data = table(*planted(100))
+    assert dt.oblique(best)(data).split == dt.oblique(dt.gini_gain)(data).split

@@ -167,6 +167,26 @@ def test_a_model_reads_float32_as_it_is_written():
     assert dt.predict_one(leaf, {"x0": np.float32(0.3)}) == 0.3
 
 
+@pytest.mark.parametrize("category", [("a", "b"), (1, 2), ("a",), frozenset("ab")])
+def test_a_row_whose_category_was_taken_for_a_group_is_refused(category):
+    leaves = dt.Leaf("p"), dt.Leaf("q")
+    tree = dt.Node(dt.Multiway("k", [category, (7, 8)]), leaves)
+    with pytest.raises(ValueError, match="one_each"):
+        dt.predict(tree, {"k": [category]})
+    for answer in dt.predict_one, dt.explain:
+        with pytest.raises(ValueError, match="one_each"):
+            answer(tree, {"k": category})
+    meant = dt.Node(dt.Multiway.one_each("k", [(7, 8), category]), leaves)
+    assert dt.predict(meant, {"k": [category, (9, 9)]}).tolist() == ["q", "p"]
+
+
+def test_an_edit_that_takes_a_known_category_for_a_group_is_refused():
+    data = dt.dataset({"k": [("a", "b"), ("c", "d")], "y": ["p", "q"]})
+    by_hand = dt.from_dict({"k": {("a", "b"): "p", ("c", "d"): "q", "e": "p"}})
+    with pytest.raises(ValueError, match="one_each"):
+        dt.predict(dt.replace_at(dt.id3(data), (1,), by_hand), data)
+
+
 def test_a_tuple_is_a_group_unless_it_is_wrapped():
     grouped, single = dt.Multiway("k", [(1, 2), 3]), dt.Multiway.one_each("k", [(1, 2), 3])
     assert [grouped.branch(value) for value in (1, 2, (1, 2), 3)] == [0, 0, None, 1]

@@ -10,6 +10,7 @@ from dtree_fp._support import Array, check_whole
 from dtree_fp.builders.choosers import Choice, Chooser, Place, greedy
 from dtree_fp.builders.design_matrix import MOST_TERMS
 from dtree_fp.builders.directions import Direction, directions
+from dtree_fp.builders.nameless_sums import for_sums
 from dtree_fp.builders.options import SplitOptions, rules_from
 from dtree_fp.builders.short_numbers import shortest_between
 from dtree_fp.records.dataset import Dataset
@@ -46,7 +47,9 @@ def _best_of(
     # Stand-ins must be real features, so they are left to `build`. The search is the same.
     has_surrogates = rules.missing == "surrogate"
     missing = "fractional" if has_surrogates else rules.missing
-    rules = attrs.evolve(rules, missing=missing, max_features=None)
+    rules = attrs.evolve(
+        rules, criterion=for_sums(rules.criterion), missing=missing, max_features=None
+    )
     best = root_split(projected, rules, Ancestry(place.branches))
     if best is None or best.score <= to_beat:
         return None

@@ -10,6 +10,7 @@ from toolz import partition_all
 from dtree_fp._support import Array
 from dtree_fp.records.schema import Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, subtrees
+from dtree_fp.tree.protocols import is_model
 from dtree_fp.tree.walks import fold
 from dtree_fp.tree.whole_schema import schema_of
 
@@ -24,7 +25,7 @@ def importances(
     A tree does not remember its criterion. For classes the measure is Gini's, or `impurity`, a
     function of `p[class, node]` as `decrease` takes. For numbers it is the nodes' risk, which is
     the squared error unless the statistic has its own. Splits written by hand count for nothing.
-    A split on several features gives each an equal part, and leaf models give theirs none.
+    A split on several features gives each an equal part. A tree with leaf models is refused.
 
     >>> shares = dt.importances(dt.id3(melons))
     >>> max(shares, key=shares.get), round(shares["纹理"], 3), shares["敲声"]
@@ -34,6 +35,11 @@ def importances(
     if impurity and not schema.classes:
         raise ValueError("impurity= is a function of class shares, but the tree predicts numbers.")
     parts = list(subtrees(tree))
+    if any(is_model(part.value) and part.value.features for part in parts):
+        raise ValueError(
+            "This tree has leaf models, and importances would overlook the features in their "
+            "formulas. Shuffle a column of held-out rows, and see how much dt.evaluate worsens."
+        )
     if tree.children and not any(part.stats for part in parts):
         raise ValueError("Importances need training statistics, which only a grown tree has.")
     if schema.classes:

@@ -22,7 +22,15 @@ from dtree_fp.tree.protocols import (
     predicted,
     routed,
 )
-from dtree_fp.tree.splits import Shares, Surrogate, Surrogates, Threshold, answers_unseen, is_plain
+from dtree_fp.tree.splits import (
+    Shares,
+    Surrogate,
+    Surrogates,
+    Threshold,
+    answers_unseen,
+    check_not_groups,
+    is_plain,
+)
 from dtree_fp.tree.whole_schema import feature_order, schema_of
 
 # Classes this close, as a share of the whole, are tied: fractions of rows do not add up exactly.
@@ -110,6 +118,10 @@ def own_answer(part: Tree, root: Tree, cells: Mapping[Any, Any]) -> Any:
 def _tested(node: Node, root: Tree, cells: Mapping[Any, Any]) -> tuple[Any, int | None]:
     """What a node's split reads of a row, and the child that it gives, if any."""
     split = node.split
+    if answers_unseen(split):
+        cell = cell_in(cells, name := split.feature)
+        if isinstance(cell, tuple | frozenset) and cell not in _columns_by_name(root)[name].levels:
+            check_not_groups(name, [cell], split.groups)
     if is_plain(split):
         value = _value(root, cells, split.feature)
         return value, split.branch(value)

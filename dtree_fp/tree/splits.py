@@ -234,6 +234,27 @@ class Multiway(_Test):
         return None if is_missing(value) else self._branch_of.get(value)
 
 
+def check_not_groups(
+    feature: str, categories: Iterable[Any], groups: Iterable[Iterable[Hashable]]
+) -> None:
+    """Refuse a category that no branch lists, if it is the very collection that a branch has."""
+    collections = [each for each in categories if isinstance(each, tuple | frozenset)]
+    members = [frozenset(group) - {None} for group in groups] if collections else []
+    for category in collections:
+        if category and frozenset(category) - {None} in members:
+            raise ValueError(
+                f"{category!r} is a category of {feature!r}, but in a Multiway a tuple is a group "
+                "of categories. Use dt.Multiway.one_each(feature, categories)."
+            )
+
+
+def check_groups(split: object, column: Column) -> None:
+    """Refuse a multiway split that takes one of a column's categories for a group."""
+    if isinstance(split, Multiway) and (groups := [g for g in split.groups if len(g) > 1]):
+        unlisted = (level for level in column.levels if split.branch(level) is None)
+        check_not_groups(column.name, unlisted, groups)
+
+
 PlainSplit: TypeAlias = Threshold | Subset | Multiway
 
 

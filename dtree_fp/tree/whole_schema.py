@@ -7,7 +7,7 @@ from typing import Any, TypeGuard
 
 import attrs
 import numpy as np
-from toolz import concat, groupby, unique
+from toolz import concat, groupby, unique, valmap
 
 from dtree_fp._support import remembered
 from dtree_fp.records.costs import with_more_classes
@@ -15,7 +15,7 @@ from dtree_fp.records.merging import merged_column
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, place_of, subtrees
 from dtree_fp.tree.protocols import LeafModel, Split, declared_columns, is_model, kind_name
-from dtree_fp.tree.splits import PlainSplit, Surrogates, Threshold
+from dtree_fp.tree.splits import Multiway, PlainSplit, Surrogates, Threshold, check_groups
 
 _MOST_CLASSES_ADDED_TO_A_LOSS = 1_000  # the matrix grows with the square of the classes
 
@@ -62,7 +62,11 @@ def _features(parts: list[Tree], grown: tuple[Column, ...]) -> tuple[Column, ...
     telling = (r for r in readers if not (_asks_only_if_known(r) and r.feature in dated))
     by_name = groupby(attrgetter("name"), [*grown, *concat(map(declared_columns, telling))])
     undeclared = unique(name for r in readers for name in r.features if name not in by_name)
-    return (*map(merged_column, by_name.values()), *map(Column, undeclared))
+    merged = valmap(merged_column, by_name)
+    for reader in readers:
+        if isinstance(reader, Multiway):
+            check_groups(reader, merged[reader.feature])
+    return (*merged.values(), *map(Column, undeclared))
 
 
 def _check_beside_model(model: LeafModel, values: list[Hashable], base: Schema) -> None:

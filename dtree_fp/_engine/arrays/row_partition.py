@@ -23,6 +23,7 @@ from dtree_fp.tree.splits import (
     Surrogates,
     Threshold,
     answers_unseen,
+    check_groups,
     is_plain,
     missing_branch,
 )
@@ -103,7 +104,7 @@ class Divider:
                 at = float32_cuts(np.array([at]))[0]
             return np.asarray((values > at).view(np.int8) - np.isnan(values).view(np.int8))
         if split not in self._lookups:
-            _check_groups(split, column)
+            check_groups(split, column)
             side = branch_by_level(split)
             other = UNSEEN if isinstance(split, Multiway) else MISSING
             if side.keys() <= set(column.levels):
@@ -148,17 +149,6 @@ class Divider:
                 Part(child.row, np.maximum(child.weight * fraction, least), child.share * fraction)
             )
         return children, missing
-
-
-def _check_groups(split: PlainSplit, column: Column) -> None:
-    values = split.values if isinstance(split, Multiway) else ()
-    groups = {value for value in values if isinstance(value, tuple)}
-    for value in column.levels if groups else ():
-        if value in groups and split.branch(value) is None:
-            raise ValueError(
-                f"{value!r} is a category of {column.name!r}, but in a Multiway a tuple is a group "
-                "of categories. Use dt.Multiway.one_each(feature, categories)."
-            )
 
 
 def _settled(split: Split, policy: str, branch: Array, weight: Array) -> Missing:
