@@ -171,3 +171,13 @@ def test_a_forced_split_is_regrown_below():
     assert [child.stats.rows for child in tree.children] == pytest.approx([4 / 3, 8 / 3])
     with pytest.raises(ValueError, match="the same way"):
         dt.force_split(tree, (), dt.Threshold("x", 9), steps(), grow)
+
+
+def test_a_tree_written_by_hand_reads_an_array_as_it_did_before_refit():
+    X, y = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]]), list("pqrs")
+    below = [dt.Node(dt.Threshold("x0", 0.5), map(dt.Leaf, pair)) for pair in ("pr", "qs")]
+    tree = dt.refit(dt.Node(dt.Threshold("x1", 0.5), below), dt.from_arrays(X, y))
+    for same in tree, dt.from_json(dt.to_json(tree)), dt.shrink(tree, 1e-3):
+        assert dt.predict(same, X).tolist() == y
+    three = dt.prune.to_size(tree, 3)
+    assert (dt.predict(three, X) == dt.predict(three, {"x0": X[:, 0], "x1": X[:, 1]})).all()

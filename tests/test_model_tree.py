@@ -162,3 +162,20 @@ def test_importances_that_would_overlook_the_formulas_are_refused(max_depth):
     data = table(columns, 9 * columns["a"] + (columns["b"] > 0))
     with pytest.raises(ValueError, match="leaf models"):
         dt.importances(dt.model_tree(data, max_depth=max_depth, prune=False))
+
+
+def test_formulas_are_not_fitted_to_the_tops_of_bins():
+    columns = inputs(200, 0)
+    data = table(columns, 9 * columns["a"])
+    coarse, tree = dt.binned(data, 4), dt.model_tree(data)
+    for fit in dt.model_tree, dt.oblique(dt.variance_reduction), lambda rows: dt.refit(tree, rows):
+        with pytest.raises(ValueError, match="'a' is binned"):
+            fit(coarse)
+
+
+def test_the_leaves_of_a_tree_written_by_hand_may_use_any_feature_of_the_data():
+    columns = inputs(200, 0)
+    target = 9 * columns["a"] + 2 * (columns["wood"] == "oak")
+    by_hand = dt.Node(dt.Threshold("b", 0), (dt.Leaf(0.0), dt.Leaf(0.0)))
+    tree = dt.linear_leaves(by_hand, table(columns, target))
+    assert dt.predict(tree, columns) == pytest.approx(target, abs=1e-3)

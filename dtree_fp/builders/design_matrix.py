@@ -1,6 +1,6 @@
 """A dataset's features as the standardised terms of a linear form."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -36,13 +36,24 @@ class Design(NamedTuple):
         )
 
 
+def check_unbinned(rows: Dataset, features: Collection[str]) -> None:
+    for column in rows.schema.features:
+        if column.floors and column.kind == "number" and column.name in features:
+            raise ValueError(
+                f"{column.name!r} is binned, and a formula fitted to the tops of bins would be off "
+                "for real values. Give the rows as they were before dt.binned or, in dt.tune, "
+                "oblique=False and linear=False."
+            )
+
+
 def term_values(rows: Dataset, features: Iterable[str] | None = None) -> tuple[list[Key], Array]:
     """Each number, and a 0 or 1 for each level of a category, as `[term, row]`. Dates are out."""
-    wanted = None if features is None else set(features)
+    wanted = {c.name for c in rows.schema.features} if features is None else set(features)
+    check_unbinned(rows, wanted)
     keys: list[Key] = []
     blocks = [np.empty((0, len(rows)))]
     for column, values in zip(rows.schema.features, rows.features):
-        if wanted is not None and column.name not in wanted:
+        if column.name not in wanted:
             continue
         if column.kind == "number":
             keys.append(column.name)

@@ -23,7 +23,7 @@ from dtree_fp.scores.statistic import moments, numeric_targets
 from dtree_fp.tree.linear import Key, Linear
 from dtree_fp.tree.nodes import Leaf, Node, Tree
 from dtree_fp.tree.walks import unfold
-from dtree_fp.tree.whole_schema import schema_of
+from dtree_fp.tree.whole_schema import feature_order, schema_of
 
 _PRIOR_ROWS = 10  # what the parent's level counts for
 _REACH = 0.1  # how far beyond a node's range an input may go, as a share of that range
@@ -99,7 +99,8 @@ def linear_leaves(tree: Tree, data: Any, *, max_terms: int | None = None) -> Tre
     schema = schema_of(tree)
     rows = with_weight(labelled_rows(schema, data))
     targets, divider = numeric_targets(rows), Divider(rows)
-    known = {(column.name, column.is_coded) for column in schema.features}
+    features = schema.features if feature_order(tree) else rows.schema.features
+    known = {(column.name, column.is_coded) for column in features}
     usable = [c.name for c in rows.schema.features if (c.name, c.is_coded) in known]
     keys, values = term_values(rows, usable)
     inputs = dict(zip(keys, values))

@@ -19,6 +19,7 @@ from dtree_fp._engine import (
 )
 from dtree_fp._support import Array
 from dtree_fp.builders.class_costs import weighted_as_trained
+from dtree_fp.builders.design_matrix import check_unbinned
 from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.schema import Schema
@@ -49,6 +50,7 @@ def plain_statistic(schema: Schema) -> Statistic | None:
 
 def _refitted(old: Any, divider: Divider, part: Part) -> tuple[Any, float]:
     """A leaf model fitted to some rows, and its squared error on them."""
+    check_unbinned(divider.data, old.features)
     targets = numeric_targets(divider.data)[part.row]
     model = old.refit(divider.given(old, part.row), targets, part.weight)
     errors = predicted(model, divider.given(model, part.row), len(targets)) - targets
@@ -136,7 +138,8 @@ def refit(
     terms = Terms.of(statistic, rows)
     schema = attrs.evolve(
         tree_schema(rows.schema, terms.layout, loss, flat.schema.missing),
-        features=flat.schema.features,
+        # A tree written by hand lists its features as it meets them, which is no array's order.
+        features=flat.schema.features if flat.knows_column_order else (),
         notation=flat.schema.notation,
     )
     found = _described(flat, rows, terms, schema, answer)

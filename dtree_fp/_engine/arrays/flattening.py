@@ -195,6 +195,8 @@ def with_answers(tree: Tree, answer: Array, probabilities: Array | None = None) 
     if flat.is_grown:
         return grown_tree(attrs.evolve(flat, answer=answer, probabilities=probabilities))
     code = {label: i for i, label in enumerate(flat.schema.classes)}
+    # Listed features would be taken for the order of an array's columns.
+    schema = flat.schema if flat.knows_column_order else attrs.evolve(flat.schema, features=())
 
     def step(seed: tuple[int, Tree]) -> Tree | tuple[Assemble, enumerate[Tree]]:
         index, old = seed
@@ -202,7 +204,7 @@ def with_answers(tree: Tree, answer: Array, probabilities: Array | None = None) 
         own: dict[str, Any] = {"value": value if value == value else old.value}
         own["probabilities"] = None
         if probabilities is not None:
-            own |= {"probabilities": probabilities[index], "schema": flat.schema}
+            own |= {"probabilities": probabilities[index], "schema": schema}
             if old.stats and old.schema and old.schema.classes != flat.schema.classes:
                 count, weights = len(old.schema.classes), np.zeros(len(code))
                 weights[[code[label] for label in old.schema.classes]] = old.stats.sums[:count]
