@@ -180,6 +180,14 @@ def test_a_row_whose_category_was_taken_for_a_group_is_refused(category):
     assert dt.predict(meant, {"k": [category, (9, 9)]}).tolist() == ["q", "p"]
 
 
+def test_exported_python_refuses_a_category_that_was_taken_for_a_group():
+    tree, module = dt.from_dict({"k": {("a", "b"): "p", "c": "q"}}), {}
+    exec(source := dt.to_python(tree), module)
+    assert "dtree_fp" not in source and module["predict"]({"k": "b"}) == "p"
+    with pytest.raises(ValueError, match="one_each"):
+        module["predict"]({"k": ("a", "b")})
+
+
 def test_an_edit_that_takes_a_known_category_for_a_group_is_refused():
     data = dt.dataset({"k": [("a", "b"), ("c", "d")], "y": ["p", "q"]})
     by_hand = dt.from_dict({"k": {("a", "b"): "p", ("c", "d"): "q", "e": "p"}})

@@ -9,6 +9,17 @@ def _value(row, name):
     return _READERS[name](cell_in(row, name))
 """
 
+GROUPED = '''
+def _grouped(name, groups, read):
+    """A reader that refuses a category which the tree has taken for a group of categories."""
+
+    def checked(cell):
+        check_not_groups(name, [cell], groups)
+        return read(cell)
+
+    return checked
+'''
+
 NUMBER = '''
 def _number(row, name):
     """NaN if the value is missing, so that it fails every comparison."""

@@ -14,8 +14,9 @@ from dtree_fp.export.own_kinds import own_expression
 from dtree_fp.records import reading
 from dtree_fp.records.matching import reader_call
 from dtree_fp.records.schema import Schema
+from dtree_fp.tree import splits
 from dtree_fp.tree.linear import Linear, Oblique, Term
-from dtree_fp.tree.nodes import Leaf, Tree, check_tree
+from dtree_fp.tree.nodes import Leaf, Node, Tree, check_tree, subtrees
 from dtree_fp.tree.protocols import UNKNOWN, LeafModel, Split, is_model
 from dtree_fp.tree.routing import own_shares
 from dtree_fp.tree.whole_schema import schema_of
@@ -64,9 +65,26 @@ def to_python(tree: Tree, *, proba: bool = False) -> str:
         labels, loss = source.literal(schema.classes), source.literal(schema.loss)
         constants = f"\nCLASSES = {labels}\nLOSS = {loss}\n"
     blocks += [helper for helper in fixed.IN_ORDER if helper in source.helpers]
-    blocks += source.readers()
+    blocks += source.readers(_groups(tree, schema))
     imports = "".join(f"\n{line}" for line in sorted(source.imports, key=_import_order))
     return "\n".join([fixed.HEAD + (imports and imports + "\n") + constants, *blocks])
+
+
+def _groups(tree: Tree, schema: Schema) -> dict[str, tuple[Any, ...]]:
+    """By feature, the multiway groups of several categories that no known category looks like."""
+    known = {
+        (column.name, frozenset(level) - {None})
+        for column in schema.features
+        for level in column.levels
+        if isinstance(level, tuple | frozenset)
+    }
+    found: dict[str, tuple[Any, ...]] = {}
+    for part in subtrees(tree):
+        if isinstance(part, Node) and splits.answers_unseen(split := part.split):
+            for group in split.groups:
+                if len(group) > 1 and (split.feature, frozenset(group) - {None}) not in known:
+                    found[split.feature] = (*found.get(split.feature, ()), group)
+    return found
 
 
 def _import_order(line: str) -> tuple[bool, str]:
@@ -83,7 +101,7 @@ class _Source:
         self.imports: set[str] = set()
         self.features: set[str] = set()
 
-    def readers(self) -> list[str]:
+    def readers(self, groups: dict[str, tuple[Any, ...]]) -> list[str]:
         """The library's own code for reading cells, and a reader for each feature that is used."""
         if not self.features:
             return []
@@ -91,13 +109,17 @@ class _Source:
         calls = {column.name: reader_call(column, self._notation) for column in used}
         needed = ["cell_in", *(make.__name__ for make, _ in calls.values())]
         definitions = definitions_for(reading, needed)
+        if groups:
+            definitions = [*definitions, *definitions_for(splits, ["check_not_groups"])]
         self.imports.update(each.source for each in definitions if each.is_import)
-        entries = "".join(
-            f"    {self.literal(name)}: {make.__name__}{self.literal(arguments)},\n"
-            for name, (make, arguments) in calls.items()
-        )
+        entries = ""
+        for name, (make, arguments) in calls.items():
+            reader = make.__name__ + self.literal(arguments)
+            if name in groups:
+                reader = f"_grouped({self.literal(name)}, {self.literal(groups[name])}, {reader})"
+            entries += f"    {self.literal(name)}: {reader},\n"
         functions = [f"\n{each.source}\n" for each in definitions if not each.is_import]
-        return [*functions, f"\n_READERS = {{\n{entries}}}\n"]
+        return [*functions, *[fixed.GROUPED] * bool(groups), f"\n_READERS = {{\n{entries}}}\n"]
 
     def literal(self, value: Any) -> str:
         if isinstance(value, tuple):
