@@ -1,9 +1,9 @@
 """The private engine, where all mutation lives. This module is the only way in."""
 
 from dtree_fp._engine.arrays.ancestry import depths, lies_under, paths_to_root
-from dtree_fp._engine.arrays.descent import summed_downwards
 from dtree_fp._engine.arrays.flat import RISK, ROWS, WEIGHT, Flat
 from dtree_fp._engine.arrays.flattening import collapsed, flat_of, with_answers, with_cuts
+from dtree_fp._engine.arrays.path_totals import summed_downwards
 from dtree_fp._engine.arrays.raising import Raising, prune_and_raise, prune_without_raising
 from dtree_fp._engine.arrays.reducing import OwnPrice, Prices, reducing_collapses
 from dtree_fp._engine.arrays.row_partition import Divider, Part

@@ -207,7 +207,7 @@ class Contest(NamedTuple):
     arenas: Array
     windows: Array  # [node, feature, side of the missing rows]
     contenders: Array  # an equal part for each thread
-    counts: Array  # [thread]: how much of its part is filled
+    counts: Array  # [thread, 0]: how much of its part is filled; the rest keeps threads apart
     tables: Array  # [contender, branch, entry], if each job's best is kept
     priority: Array  # [node, feature], for ties; empty for the first column
 

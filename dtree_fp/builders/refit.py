@@ -20,8 +20,8 @@ from dtree_fp._engine import (
 from dtree_fp._support import Array
 from dtree_fp.builders.class_costs import weighted_as_trained
 from dtree_fp.builders.design_matrix import check_unbinned
-from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.dataset import Dataset
+from dtree_fp.records.relabelled_costs import with_more_classes
 from dtree_fp.records.schema import Schema
 from dtree_fp.records.targets import labelled_rows, with_new_classes
 from dtree_fp.scores.statistic import Statistic, class_weights, moments, numeric_targets

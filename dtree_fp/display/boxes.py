@@ -63,7 +63,8 @@ class Box:
         """The title, wrapped if it is a long list or sum, and else shortened to a width."""
         lines = wrapped(self.title, ems)
         if len(lines) > _MOST_TITLE_LINES:
-            return [*lines[: _MOST_TITLE_LINES - 1], "…"]
+            shown = lines[: _MOST_TITLE_LINES - 1]
+            return [*shown, "…"]
         return lines if len(lines) > 1 else [shortened(self.title, ems)]
 
 

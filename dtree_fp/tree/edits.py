@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from toolz import unique
 
-from dtree_fp.records.costs import merged_classes, with_more_classes
+from dtree_fp.records.relabelled_costs import merged_classes, with_more_classes
 from dtree_fp.records.schema import Column, Kind, Schema
 from dtree_fp.tree.nodes import Leaf, Node, Stats, Tree, check_tree
 from dtree_fp.tree.routing import CLASS_TIE, best_class, class_shares

@@ -10,8 +10,8 @@ import numpy as np
 from toolz import concat, groupby, unique, valmap
 
 from dtree_fp._support import remembered
-from dtree_fp.records.costs import with_more_classes
 from dtree_fp.records.merging import merged_column
+from dtree_fp.records.relabelled_costs import with_more_classes
 from dtree_fp.records.schema import Column, Schema
 from dtree_fp.tree.nodes import Node, Tree, check_tree, place_of, subtrees
 from dtree_fp.tree.protocols import LeafModel, Split, declared_columns, is_model, kind_name

@@ -23,6 +23,7 @@ MAX_COPIES_PER_ROW = 100  # of the table, among the children of one node
 FEW_COPIES = 2_000_000  # are never too many for a small table
 MAX_COPIED_CELLS = 500_000_000
 _PIECE_CELLS = 4_000_000  # short pieces keep the threads even, and Ctrl-C prompt
+_UNEVEN_CELLS = 1_000_000  # below this, more pieces cost more than waiting for the slowest thread
 
 
 class _Hand(NamedTuple):
@@ -123,7 +124,7 @@ class Growth:
         """Perform a large phase in pieces, on several threads if there are several."""
         work = work_in(self.fit, phase)
         threads = min(self._workers.count(work), self._sizes.threads)
-        pieces = threads * (1 + work // (_PIECE_CELLS * threads) + (threads > 1))
+        pieces = threads * (1 + work // (_PIECE_CELLS * threads) + (work > _UNEVEN_CELLS))
         self._hands += [self._new_hand(thread) for thread in range(len(self._hands), threads)]
         idle: SimpleQueue[Fit] = SimpleQueue()
         for desk, tally, batch, _ in self._hands[:threads]:

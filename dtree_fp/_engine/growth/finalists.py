@@ -24,13 +24,13 @@ def _enter_alone(growth: Growth, contenders: Array) -> None:
     contest = growth.fit.contest
     contest.contenders[: len(contenders)] = contenders
     contest.counts[:] = 0
-    contest.counts[0] = len(contenders)
+    contest.counts[0, 0] = len(contenders)
 
 
 def all_contenders(growth: Growth) -> Array:
     contest = growth.fit.contest
     parts = np.split(contest.contenders, len(contest.counts))
-    return np.concatenate([part[:count] for part, count in zip(parts, contest.counts)])
+    return np.concatenate([part[:count] for part, count in zip(parts, contest.counts[:, 0])])
 
 
 def described(

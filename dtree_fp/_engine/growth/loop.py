@@ -11,8 +11,10 @@ from dtree_fp._engine.runtime.jit import helper, kernel
 from dtree_fp._engine.runtime.primitives import by_reference
 from dtree_fp._engine.search.best_candidates import pick_winners, start_contest
 from dtree_fp._engine.search.inheritance import hand_down
-from dtree_fp._engine.search.jobs import own_part, search_wave
+from dtree_fp._engine.search.jobs import NODE_COST, own_part, search_wave
 from dtree_fp._engine.state import MAX_SURROGATES, Fit
+
+_TERMS_EFFORT = 3  # a cell of a statistic with terms takes as long as so many of classes
 
 
 @helper
@@ -47,7 +49,7 @@ def _prepare(fit: Fit) -> None:
         if node.is_open:
             # Kept counts take no longer for more rows.
             most = node.length if progress.sorted_features else progress.kept_from
-            progress.open_rows += min(node.length, most) + 1
+            progress.open_rows += min(node.length, most) + NODE_COST
             node.weight = 0.0
             for k in range(min(fit.settings[0].weights, node.width)):
                 node.weight += fit.wave.totals[index, k]
@@ -92,7 +94,7 @@ def _perform(fit: Fit, phase: int) -> None:
     elif phase == state.FOLLOW:
         follow_rows(fit)
     elif phase == state.DESCRIBE:
-        for place in range(fit.contest.counts[0]):
+        for place in range(fit.contest.counts[0, 0]):
             own = fit.contest.contenders[place]
             add_test(fit, own.node, own.feature, own.key, False)
     elif state.BY_NODES >> phase & 1:
@@ -104,7 +106,8 @@ def work_in(fit: Fit, phase: int) -> int:
     """Roughly the cells that a phase visits, if threads can share it."""
     progress = fit.progress[0]
     if state.SEARCHES >> phase & 1:
-        return int(progress.open_rows * len(fit.table.features))
+        effort = _TERMS_EFFORT if fit.settings[0].addition == state.TERMS else 1
+        return int(progress.open_rows * len(fit.table.features) * effort)
     if phase == state.FOLLOW:
         return int(progress.open_rows * progress.sorted_features // 3)
     shared = state.BY_NODES >> phase & 1 and phase != state.ADOPT and progress.wave > 1

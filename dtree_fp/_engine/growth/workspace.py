@@ -1,7 +1,7 @@
 """Making the arrays of a fit, and larger ones when they fill up."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,11 +30,13 @@ from dtree_fp._engine.state import (
 from dtree_fp._support import Array
 
 BATCH_CELLS = 24_000  # candidates times branches times sums; a batch and its means stay in cache
+_TEAM_BATCH_CELLS = 60_000  # threads wait for each other at every call of Python
 KEPT_GAIN = 2  # a node keeps its counts if it has this many times as many cells as they
 WAVE_NODES = 2048
 WAVE_CELLS = 1 << 20  # nodes times features, and times sums if each job's are kept
 _FIRST_TREE_CELLS = 1 << 25
 _SEGMENTS = 2048
+_CACHE_LINE = 128  # bytes
 _SPARE = 48  # columns of a batch that rounding its room can lose
 
 _NO_COUNTS = np.empty((0, 0, 0))
@@ -83,6 +85,12 @@ def padded(width: int) -> int:
     return (width + 4) // 4 * 4
 
 
+def _apart(count: int, dtype: Any = np.float64) -> Array:
+    """Zeros that share no cache line with another array, so that threads do not fight for it."""
+    margin = -(-_CACHE_LINE // np.dtype(dtype).itemsize)
+    return np.zeros(count + 2 * margin, dtype)[margin:-margin]
+
+
 def kept_from(sizes: Sizes, ranks: Ranking) -> int:
     """The rows from which keeping a node's counts pays. It does not if most features are sorted."""
     counted = sizes.features - ranks.sorted_features
@@ -122,7 +130,7 @@ def new_contest(sizes: Sizes, room: int = 0) -> Contest:
         if sizes.has_bounds
         else _NO_WINDOWS,
         contenders=Contender.empty(contenders),
-        counts=np.empty(sizes.threads, np.int64),
+        counts=np.empty((sizes.threads, _CACHE_LINE // 8), np.int64),
         tables=np.empty((contenders, 2, sizes.width)) if sizes.keeps_tables else _NO_COUNTS,
         priority=np.empty((sizes.wave_nodes, sizes.features), np.uint64)
         if sizes.random_ties
@@ -164,14 +172,14 @@ def new_tally(sizes: Sizes) -> Tally:
     groups = max(in_order, sizes.most_codes, sizes.width) + 3
     return Tally(
         cells=np.zeros(_counted_cells(sizes) + stride * in_order),
-        at=np.empty(groups, np.int64),
-        marks=np.empty(groups, np.int64),
-        counted=np.empty(sizes.features, np.uint64),
-        present=np.zeros(sizes.most_codes // 64 + 1, np.int64),
-        left=np.empty(stride),
-        total=np.empty(stride),
+        at=_apart(groups, np.int64),
+        marks=_apart(groups, np.int64),
+        counted=_apart(sizes.features, np.uint64),
+        present=_apart(sizes.most_codes // 64 + 1, np.int64),
+        left=_apart(stride),
+        total=_apart(stride),
         scratch=np.empty((2, stride)),
-        order=np.empty(groups, np.int64),
+        order=_apart(groups, np.int64),
         means=np.empty(groups),
         sides=np.zeros(sizes.most_levels, np.int32),
         spare=np.empty(sizes.rows + 1 if sizes.has_sorted else 0, np.int64),
@@ -181,8 +189,9 @@ def new_tally(sizes: Sizes) -> Tally:
 def new_batch(sizes: Sizes) -> Batch:
     branches = min(sizes.most_levels + 1, sizes.rows) * sizes.multiway
     least = _SPARE + max(MAX_BLOCKS if sizes.has_bounds else BATCH_CELLS // 100, branches)
-    room = max(BATCH_CELLS // 4, least)
-    cells = max(BATCH_CELLS, 2 * max(sizes.width, 3) * least)
+    usual = BATCH_CELLS if sizes.threads == 1 else _TEAM_BATCH_CELLS
+    room = max(usual // 4, least)
+    cells = max(usual, 2 * max(sizes.width, 3) * least)
     return Batch(
         sums=np.empty(cells),
         means=np.empty(cells),
@@ -195,7 +204,7 @@ def new_batch(sizes: Sizes) -> Batch:
 
 
 def new_desk(sizes: Sizes, thread: int) -> Array:
-    desk = Desk.zeros(1)
+    desk = _apart(1, Desk.layout)
     desk[0]["thread"], desk[0]["pieces"] = thread, 1
     desk[0]["sorted_from"] = _counted_cells(sizes)
     return desk

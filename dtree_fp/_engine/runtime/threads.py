@@ -10,7 +10,7 @@ import numpy as np
 T = TypeVar("T")
 R = TypeVar("R")
 
-WORTH_A_THREAD = 40_000  # cells; below this, waking a thread costs more than it saves
+WORTH_A_THREAD = 80_000  # cells; below this, waking a thread costs more than it saves
 
 _running: set[int] = set()
 if hasattr(os, "register_at_fork"):

@@ -43,7 +43,7 @@ def start_contest(fit: Fit) -> None:
     for place in range(nodes if fit.settings[0].keep == BY_NODE else job_of(fit, nodes, 0)):
         fit.contest.arenas[place].floor, fit.contest.arenas[place].cuts = -math.inf, 0
     for thread in range(len(fit.contest.counts)):
-        fit.contest.counts[thread] = 0
+        fit.contest.counts[thread, 0] = 0
 
 
 @helper
@@ -84,11 +84,11 @@ def sift(fit: Fit, s: int, stop: int, highest: float) -> None:
 @helper
 def _enter(fit: Fit, segment: Segment, candidate: int) -> None:
     desk, contest = fit.desk[0], fit.contest
-    part, count = len(contest.contenders) // len(contest.counts), contest.counts[desk.thread]
+    part, count = len(contest.contenders) // len(contest.counts), contest.counts[desk.thread, 0]
     if count == part:
         fit.progress[0].cramped = True
         return
-    contest.counts[desk.thread] += 1
+    contest.counts[desk.thread, 0] += 1
     place = desk.thread * part + count
     contender = contest.contenders[place]
     contender.node, contender.feature = segment.node, segment.feature
@@ -118,7 +118,7 @@ def pick_winners(fit: Fit, by_job: bool, min_score: float) -> None:
     part = len(contest.contenders) // len(contest.counts)
     for best_is_known in range(2):
         for thread in range(len(contest.counts)):
-            for place in range(thread * part, thread * part + contest.counts[thread]):
+            for place in range(thread * part, thread * part + contest.counts[thread, 0]):
                 own = contest.contenders[place]
                 arena = contest.arenas[job_of(fit, own.node, own.feature) if by_job else own.node]
                 if not best_is_known:

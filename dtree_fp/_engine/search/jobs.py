@@ -29,7 +29,7 @@ from dtree_fp._engine.state import (
     Fit,
 )
 
-_NODE_COST = 8  # rows that take as long as a node's own overhead
+NODE_COST = 8  # rows that take as long as a node's own overhead
 _WORTH_A_BATCH = 3_000  # cells that a narrower batch must save, to repay one more call of Python
 
 
@@ -39,8 +39,8 @@ def own_part(fit: Fit, index: int, items: int) -> tuple[int, int]:
     desk, node, progress = fit.desk[0], fit.wave.nodes[index], fit.progress[0]
     if desk.pieces == 1:
         return 0, items
-    piece = (progress.wave_rows + _NODE_COST * progress.wave) / desk.pieces
-    before, cost = node.offset + _NODE_COST * index, node.length + _NODE_COST
+    piece = (progress.wave_rows + NODE_COST * progress.wave) / desk.pieces
+    before, cost = node.offset + NODE_COST * index, node.length + NODE_COST
     first = int((desk.piece * piece - before) / cost * items + 0.5)
     stop = int(((desk.piece + 1) * piece - before) / cost * items + 0.5)
     return min(max(first, 0), items), min(max(stop, 0), items)
