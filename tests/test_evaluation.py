@@ -125,3 +125,11 @@ def test_a_misspelt_option_is_blamed_on_the_function_that_was_called(recipe):
 def test_thresholds_snap_to_the_decimal_that_a_float32_stands_for():
     data = dt.dataset({"x": np.float32([0.1, 0.3, 0.7, 0.9]), "y": list("aabb")})
     assert dt.c45(data).split.at == 0.3
+
+
+def test_an_error_that_cannot_be_measured_is_refused():
+    formula = dt.Leaf(dt.Linear({"x": 1.0}))
+    with pytest.raises(ValueError, match="answers NaN"):
+        dt.evaluate(formula, dt.dataset({"x": [1, None, 3], "y": [1.5, 2.5, 3.5]}))
+    with pytest.raises(ValueError, match="Rescale"):
+        dt.evaluate(dt.Leaf(0.0), dt.dataset({"x": [1, 2, 3], "y": [1e-170, 2e-170, 4e-170]}))

@@ -5,6 +5,7 @@ import gc
 import pickle
 import tracemalloc
 import weakref
+from operator import attrgetter
 
 import attrs
 import numpy as np
@@ -102,3 +103,21 @@ def test_stats_is_an_ordinary_frozen_value():
     match attrs.evolve(dt.Stats(2, 2, 1, [1, 1]), risk=0):
         case dt.Stats(rows, _, risk, sums):
             assert (rows, risk, sums) == (2, 0, (1, 1))
+
+
+@pytest.mark.parametrize("target", ["label", "amount"])
+def test_nodes_are_the_same_when_most_of_a_large_tree_is_visited(target):
+    random = np.random.default_rng(0)
+    table = {
+        "number": random.normal(size=300),
+        "kind": random.choice(["a", "b", "c"], 300),
+        "day": np.datetime64("2020-01-01") + random.integers(40, size=300),
+        "y": random.choice(["u", "v", "w"], 300) if target == "label" else random.normal(size=300),
+    }
+    data, score = dt.dataset(table), dt.gini_gain if target == "label" else dt.variance_reduction
+    grown, built = dt.grow(data, score), dt.build(data, dt.greedy(score))
+    fields = attrgetter("value", "stats", "schema")
+    assert len(dt.leaves(grown)) > 100
+    for one, other in zip(dt.subtrees(grown), dt.subtrees(built), strict=True):
+        assert fields(one) == fields(other)
+        assert not one.children or one.split == other.split

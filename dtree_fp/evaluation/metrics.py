@@ -159,12 +159,20 @@ def _of_classes(model: Model, rows: Dataset, total: float) -> Evaluation:
 
 def _of_numbers(model: Model, rows: Dataset, total: float) -> Evaluation:
     truth, shares = model.true_numbers(rows), rows.weights / total
-    squared, mean = float((truth - model.predict(rows)) ** 2 @ shares), float(truth @ shares)
+    predictions = model.predict(rows)
+    if np.isnan(predictions).any():
+        raise ValueError(
+            "The model answers NaN for some of these rows, so its error cannot be measured. "
+            "Give it an answer for missing values, as fill= does in dt.Linear."
+        )
+    squared, mean = float((truth - predictions) ** 2 @ shares), float(truth @ shares)
     counted = truth[shares > 0]
     if np.ptp(counted) > 0:
         spread = Spread(mean, float((truth - mean) ** 2 @ shares))
     else:  # a constant's mean is not exact
         spread = Spread(float(counted[0]), 0.0)
+    if np.ptp(counted) > 0 and not spread.variance > 1e-290:
+        raise ValueError("The targets differ so little that their squares are 0. Rescale them.")
     figures = {"rmse": squared**0.5, "r2": r_squared(squared, spread.variance)}
     return Evaluation("rmse", total, figures, spread=spread)
 

@@ -1,7 +1,8 @@
 """`Leaf | Node`. Comparing, hashing, printing and pickling are iterative, so depth is no limit."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from itertools import count, repeat
 from types import MappingProxyType
 from typing import Any, Protocol, TypeAlias
 
@@ -256,6 +257,19 @@ def view(kind: type[Tree], source: NodeSource, index: int) -> Tree:
     _set(tree, "_index", index)
     _set(tree, "schema", source.schema)
     return tree
+
+
+def views(kinds: Iterable[type[Tree]], source: NodeSource) -> list[Tree]:
+    """`view` for each index from 0 on, many times sooner."""
+    trees: list[Tree] = list(map(object.__new__, kinds))
+    fill(trees, _source=repeat(source), _index=count(), schema=repeat(source.schema))
+    return trees
+
+
+def fill(trees: list[Tree], **fields: Iterable[Any]) -> None:
+    """Give new views some of their fields before they ask."""
+    for name, values in fields.items():
+        deque(map(_set, trees, repeat(name), values), maxlen=0)
 
 
 def place_of(tree: Tree) -> tuple[NodeSource | None, int]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dtree_fp._engine.state import OWN, SHARED
-from dtree_fp._support import Array
+from dtree_fp._support import Array, make_many
 from dtree_fp.records.schema import Column
 from dtree_fp.tree.protocols import Split
 from dtree_fp.tree.splits import (
@@ -65,6 +65,14 @@ class SplitReader:
         right = tests.sides[own].tolist()
         left = [not side for side in right]
         return Subset(column.name, compress(levels, left), compress(levels, right))
+
+    def cuts(self, tests: Array) -> tuple[Array, list[Threshold]]:
+        """Which of some tests are thresholds on numbers, and those splits."""
+        names = np.array([column.name for column in self._columns], object)
+        is_cut = np.array([column.kind == "number" for column in self._columns], bool)
+        is_cut = is_cut[self._tests.feature[tests]]
+        feature, at = self._tests.feature[tests[is_cut]], self._tests.at[tests[is_cut]]
+        return is_cut, make_many(Threshold, len(at), feature=names[feature], at=at.tolist())
 
     def missing(self, fallback: int, shares: Array, surrogates: range) -> Missing:
         """A node's route for missing values, given its children's shares and its later tests."""

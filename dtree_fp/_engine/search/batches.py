@@ -6,9 +6,10 @@ from dtree_fp._engine.runtime.jit import helper, unsigned
 from dtree_fp._engine.runtime.primitives import call_python
 from dtree_fp._engine.search.best_candidates import margin_of, sift
 from dtree_fp._engine.search.bounds import narrow_windows
-from dtree_fp._engine.state import BRANCH_OUT, BY_NODE, LEARN, SCREEN, Fit, Segment
+from dtree_fp._engine.state import BRANCH_OUT, BY_NODE, LEARN, SCREEN, SEARCH, Fit, Segment
 
 IMPURITIES, SCORES, MULTIWAY_SCORES, REFUSE = range(4)  # what Python is asked
+_FEWEST_COLUMNS = 200
 
 
 @helper
@@ -16,6 +17,8 @@ def start_batch(fit: Fit) -> None:
     """An empty batch, for sums of the desk's width."""
     desk = fit.desk[0]
     room = min(len(fit.batch.sums) // (2 * desk.width), len(fit.batch.keys))
+    if desk.phase == SEARCH:  # no job needs a long batch here, and a wide one would leave the cache
+        room = min(room, max(2 * len(fit.batch.keys) // desk.width, _FEWEST_COLUMNS))
     # An odd number of cache lines keeps the entries' rows from evicting each other.
     desk.room = (room - 8) // 16 * 16 + 8
     desk.candidates = desk.segments = 0

@@ -11,13 +11,15 @@ from dtree_fp._engine.search.best_candidates import margin_of
 from dtree_fp._engine.search.keys import mark_after, side_of
 from dtree_fp._engine.state import Fit
 
-MAX_BLOCKS = 500
+MAX_BLOCKS = 1000
 SCREENED_FROM = 32  # entries
 
 
 @helper
-def block_length(entries: int) -> int:
-    return max(3, int(math.sqrt(entries) * 0.45), entries // MAX_BLOCKS + 1)
+def block_length(entries: int, classes: int) -> int:
+    """A bound is loose by a block's rows, and the more classes, the fewer rows a split gains."""
+    length = 0.45 * math.sqrt(entries) * (2 / max(classes, 2)) ** 0.75
+    return max(3, int(length), entries // MAX_BLOCKS + 1)
 
 
 @helper

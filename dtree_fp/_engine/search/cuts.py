@@ -137,7 +137,8 @@ def offer_sorted_cuts(fit: Fit, index: int, feature: int) -> None:
             clear(fit, 0, groups)
         while start < stop:
             if screening:
-                groups = tally_blocks(fit, node, entries, start, stop, block_length(stop))
+                block = block_length(stop, fit.desk[0].weights)
+                groups = tally_blocks(fit, node, entries, start, stop, block)
             else:
                 groups = tally_values(fit, node, entries, start, stop)
             start = fit.tally.marks[groups]
