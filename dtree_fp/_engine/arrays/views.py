@@ -32,7 +32,7 @@ def _all_answers(flat: Flat) -> Iterable[Hashable]:
     answers, labels = flat.answer.tolist(), flat.schema.classes
     if flat.answer.ndim > 1:
         return map(tuple, answers)
-    return map(labels.__getitem__, answers) if labels else answers  # type: ignore[no-any-return]
+    return map(labels.__getitem__, answers) if labels else answers
 
 
 def _all_stats(flat: Flat) -> list[Stats]:
