@@ -5,7 +5,7 @@ its schema from its rows, so it remembers them, and no row is multiplied twice.
 """
 
 import warnings
-from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from numbers import Real
@@ -17,6 +17,7 @@ from toolz import concat
 
 from dtree_fp._engine import Loss
 from dtree_fp._support import Array, check_choice
+from dtree_fp._support.frozen_mapping import FrozenMapping
 from dtree_fp.records.dataset import Dataset
 from dtree_fp.records.matching import match_levels
 from dtree_fp.records.schema import Column, Schema
@@ -29,30 +30,10 @@ LossLike: TypeAlias = Mapping[tuple[Any, Any], float] | Sequence[Sequence[float]
 _ALIKE = 0.65  # one wrong letter in three
 
 
-class _FrozenCosts(Mapping[Any, float]):
-    def __init__(self, costs: Mapping[Any, float]) -> None:
-        self._costs: dict[Any, float] = dict(costs)
-
-    def __getitem__(self, key: Any) -> float:
-        return self._costs[key]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._costs)
-
-    def __len__(self) -> int:
-        return len(self._costs)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._costs.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._costs)
-
-
 def frozen_costs(costs: Any) -> Any:
     """Class weights or a loss, in a form that can be hashed and that nobody else can change."""
     if isinstance(costs, Mapping):
-        return _FrozenCosts(costs)
+        return FrozenMapping(costs)
     return costs if costs is None or isinstance(costs, str) else tuple(map(as_floats, costs))
 
 

@@ -82,7 +82,8 @@ class Dataset(Sequence[Record]):
         """
         data, put = object.__new__(cls), object.__setattr__
         put(data, "schema", schema)
-        matrix = _locked(features) if isinstance(features, np.ndarray) else None
+        is_matrix = isinstance(features, np.ndarray) and features.ndim == 2
+        matrix = _locked(np.asarray(features)) if is_matrix else None
         put(data, "matrix", matrix)
         put(data, "features", tuple(map(_locked, features) if matrix is None else matrix))
         put(data, "targets", _locked(targets))

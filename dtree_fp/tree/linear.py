@@ -1,9 +1,9 @@
 """One linear form, as a split and as a leaf model."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Real
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import attrs
 import numpy as np
@@ -11,6 +11,7 @@ from toolz import groupby
 
 from dtree_fp._support import Array, lazy
 from dtree_fp._support.formatting import amount, plain
+from dtree_fp._support.frozen_mapping import FrozenMapping
 from dtree_fp.records.schema import Column, is_missing
 from dtree_fp.tree.protocols import UNKNOWN, FeatureArrays
 from dtree_fp.tree.splits import in_full
@@ -32,28 +33,13 @@ def _feature_and_level(key: Key) -> tuple[str, Hashable]:
     return (key, None) if isinstance(key, str) else key
 
 
-class ByKey(Mapping[Key, V], Generic[V]):
+class ByKey(FrozenMapping[Key, V]):
     """A frozen mapping. It is sorted, so that equal forms add up their terms in one order."""
 
     def __init__(self, given: Mapping[Any, Any], convert: Callable[[Any], V]) -> None:
         pairs = [(_key(key), convert(value)) for key, value in dict(given).items()]
         pairs.sort(key=lambda pair: tuple(map(str, _feature_and_level(pair[0]))))
-        self._entries = dict(pairs)
-
-    def __getitem__(self, key: Key) -> V:
-        return self._entries[key]
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __hash__(self) -> int:
-        return hash(frozenset(self._entries.items()))
-
-    def __repr__(self) -> str:
-        return repr(self._entries)
+        super().__init__(pairs)
 
 
 def _finite(number: Any) -> float:
