@@ -1,4 +1,4 @@
-"""A mapping that can be a field of a frozen value."""
+"""Mappings that cannot be changed."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
@@ -7,11 +7,11 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class FrozenMapping(Mapping[K, V]):
-    """It can be hashed and pickled, which a `MappingProxyType` cannot."""
+class OverEntries(Mapping[K, V]):
+    """Reads the dict that a subclass holds."""
 
-    def __init__(self, entries: Mapping[K, V] | Iterable[tuple[K, V]]) -> None:
-        self._entries: dict[K, V] = dict(entries)
+    __slots__ = ()
+    _entries: dict[K, V]
 
     def __getitem__(self, key: K) -> V:
         return self._entries[key]
@@ -21,6 +21,13 @@ class FrozenMapping(Mapping[K, V]):
 
     def __len__(self) -> int:
         return len(self._entries)
+
+
+class FrozenMapping(OverEntries[K, V]):
+    """It can be hashed and pickled, which a `MappingProxyType` cannot."""
+
+    def __init__(self, entries: Mapping[K, V] | Iterable[tuple[K, V]]) -> None:
+        self._entries = dict(entries)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._entries.items()))

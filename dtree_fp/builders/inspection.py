@@ -1,11 +1,12 @@
 """Why a node split as it did: the gain table, and one feature's score across its cuts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from typing import Any, Unpack
 
 import attrs
 
 from dtree_fp._engine import Ancestry, Divider, Part, all_candidates, feature_candidates
+from dtree_fp._support.frozen_mapping import OverEntries
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.builders.class_costs import weighted
 from dtree_fp.builders.options import GrowOptions, rules_from
@@ -26,19 +27,10 @@ def _summary(split: PlainSplit) -> str:
 
 
 @attrs.frozen(repr=False, eq=False)
-class FeatureScores(Tabular, Mapping[str, Candidate]):
+class FeatureScores(Tabular, OverEntries[str, Candidate]):
     """Each feature's best `Candidate`, in column order."""
 
-    _candidates: dict[str, Candidate]
-
-    def __getitem__(self, feature: str) -> Candidate:
-        return self._candidates[feature]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._candidates)
-
-    def __len__(self) -> int:
-        return len(self._candidates)
+    _entries: dict[str, Candidate]
 
     def columns(self) -> dict[str, list[Any]]:
         return {

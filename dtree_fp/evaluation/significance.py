@@ -1,29 +1,20 @@
 """Ranks and tests of significance for a table of scores, after Demšar (2006)."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
 from dtree_fp._support import Array, import_extra
+from dtree_fp._support.frozen_mapping import OverEntries
 from dtree_fp._support.tabular import Tabular
 
 
 @attrs.frozen(repr=False, eq=False)
-class Ranks(Tabular, Mapping[str, float]):
+class Ranks(Tabular, OverEntries[str, float]):
     """Each entry's mean rank, the best first. The best on every dataset has a rank of 1."""
 
-    _ranks: dict[str, float]
-
-    def __getitem__(self, name: str) -> float:
-        return self._ranks[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._ranks)
-
-    def __len__(self) -> int:
-        return len(self._ranks)
+    _entries: dict[str, float]
 
     def columns(self) -> dict[str, list[Any]]:
         return {"name": list(self), "mean_rank": list(self.values())}

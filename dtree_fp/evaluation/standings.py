@@ -1,6 +1,5 @@
 """The result of a comparison, and what can be concluded from it."""
 
-from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import Any, TypeAlias
 
@@ -8,6 +7,7 @@ import attrs
 import numpy as np
 
 from dtree_fp._support import Array
+from dtree_fp._support.frozen_mapping import OverEntries
 from dtree_fp._support.tabular import Tabular
 from dtree_fp.display.plots import plot_estimates
 from dtree_fp.evaluation import significance
@@ -19,7 +19,7 @@ Key: TypeAlias = str | tuple[str, str]
 
 
 @attrs.frozen(repr=False, eq=False)
-class Comparison(Tabular, Mapping[Key, CrossValidation]):
+class Comparison(Tabular, OverEntries[Key, CrossValidation]):
     """Each entry's `CrossValidation`, by name, or by `(data, name)` where the data were named.
 
     >>> result = dt.compare(penguins, {"gini": dt.gini_gain}, folds=3)
@@ -27,16 +27,7 @@ class Comparison(Tabular, Mapping[Key, CrossValidation]):
     (3, (1, 7))
     """
 
-    _results: dict[Key, CrossValidation]
-
-    def __getitem__(self, key: Key) -> CrossValidation:
-        return self._results[key]
-
-    def __iter__(self) -> Iterator[Key]:
-        return iter(self._results)
-
-    def __len__(self) -> int:
-        return len(self._results)
+    _entries: dict[Key, CrossValidation]
 
     def columns(self) -> dict[str, list[Any]]:
         keys = [key if isinstance(key, tuple) else (key,) for key in self]
