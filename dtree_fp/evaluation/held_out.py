@@ -39,6 +39,14 @@ def true_numbers(flat: Flat, data: Dataset) -> Array:
     return numeric_targets(data)
 
 
+def check_answered(model: str, predictions: Array) -> None:
+    if np.isnan(predictions).any():
+        raise ValueError(
+            f"{model} answers NaN for some of these rows, so its error cannot be measured. "
+            "Give it an answer for missing values, as fill= does in dt.Linear."
+        )
+
+
 def own_losses(error: Callable[[Array, Dataset], Any], predictions: Array, rows: Dataset) -> Array:
     losses = np.asarray(error(predictions, rows), np.float64)
     if losses.shape != (len(rows),) or not np.isfinite(losses).all():
@@ -68,11 +76,8 @@ class HeldOut:
     def answers(self, nodes: Array, rows: Array) -> Array:
         """The nodes' own answers for some rows, in the form of `Flat.answer`."""
         answers = self._walk.answers(nodes, rows)
-        if self.flat.models is not None and np.isnan(answers).any():
-            raise ValueError(
-                "A leaf model answers NaN for some of these rows, so its error cannot be measured. "
-                "Give it an answer for missing values, as fill= does in dt.Linear."
-            )
+        if self.flat.models is not None:
+            check_answered("A leaf model", answers)
         return answers
 
     @lazy

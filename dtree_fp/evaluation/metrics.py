@@ -11,7 +11,7 @@ from dtree_fp._support import Array, read_only
 from dtree_fp._support.formatting import amount
 from dtree_fp._support.tabular import Tabular, table_text
 from dtree_fp.evaluation.forecasts import Forecasts
-from dtree_fp.evaluation.held_out import Error, own_losses
+from dtree_fp.evaluation.held_out import Error, check_answered, own_losses
 from dtree_fp.evaluation.measures import (
     OF_PROBABILITIES,
     Metric,
@@ -160,11 +160,7 @@ def _of_classes(model: Model, rows: Dataset, total: float) -> Evaluation:
 def _of_numbers(model: Model, rows: Dataset, total: float) -> Evaluation:
     truth, shares = model.true_numbers(rows), rows.weights / total
     predictions = model.predict(rows)
-    if np.isnan(predictions).any():
-        raise ValueError(
-            "The model answers NaN for some of these rows, so its error cannot be measured. "
-            "Give it an answer for missing values, as fill= does in dt.Linear."
-        )
+    check_answered("The model", predictions)
     squared, mean = float((truth - predictions) ** 2 @ shares), float(truth @ shares)
     counted = truth[shares > 0]
     if np.ptp(counted) > 0:
