@@ -46,8 +46,8 @@ class Growth:
         ancestry: Ancestry,
     ) -> None:
         self.source, self.rules, self._workers, self._ancestry = source, rules, workers, ancestry
-        columns, terms, ranks, positions, remote_nodes = source
-        threads = workers.count((2**31 if remote_nodes else len(positions.row)) * len(columns))
+        columns, terms, ranks, positions, _ = source
+        threads = workers.count(source.most_rows * len(columns))
         case = case_of(source, rules, claims, task, threads)
         self.loan, self.is_small = borrow(case), case.is_small
         self._sizes, settings, progress, stack, wave, contest, tree, desk, tally, batch = (

@@ -31,6 +31,10 @@ class Source(NamedTuple):
     positions: Positions
     remote_nodes: int = 0  # if the rows lie elsewhere: the nodes that one pass can count
 
+    @property
+    def most_rows(self) -> int:
+        return 2**31 if self.remote_nodes else len(self.positions.row)
+
 
 class Task(NamedTuple):
     """What is wanted of a fit."""
@@ -80,7 +84,7 @@ def _power_of_two_from(count: int) -> int:
 def case_of(source: Source, rules: GrowthRules, claims: Claims, task: Task, threads: int) -> Case:
     columns, terms, ranks, positions, remote_nodes = source
     criterion, score = rules.criterion, rules.score
-    rows = 2**31 if remote_nodes else len(positions.row)
+    rows = source.most_rows
     is_small = rows * (len(columns) + terms.layout.width) <= _SMALL_CELLS
     has_bounds = (
         ranks.sorted_features * rows >= max(BOUNDS_FROM, 1)
